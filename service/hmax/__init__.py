@@ -1,0 +1,1 @@
+"""Object detection on a CPU with HMAX features."""
