@@ -1,1 +1,50 @@
-"""Object detection on a CPU with HMAX features."""
+"""Object detection on a CPU with HMAX features.
+
+>>> result = hmax.load("uiuc-car").detect("street.jpg")
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hmax.errors import HmaxError
+    from hmax.models.base import Model
+    from hmax.models.store import load
+    from hmax.results import Box, Detection, LabelScore, Result
+    from hmax.threads import set_threads
+    from hmax.training import train
+
+__all__ = [
+    "Box",
+    "Detection",
+    "HmaxError",
+    "LabelScore",
+    "Model",
+    "Result",
+    "load",
+    "set_threads",
+    "train",
+]
+
+# Each name is imported on first use, so that `import hmax` loads neither numpy nor numba.
+_HOMES = {
+    "Box": "results",
+    "Detection": "results",
+    "HmaxError": "errors",
+    "LabelScore": "results",
+    "Model": "models.base",
+    "Result": "results",
+    "load": "models.store",
+    "set_threads": "threads",
+    "train": "training",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hmax' has no attribute {name!r}")
+    return getattr(import_module(f"hmax.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

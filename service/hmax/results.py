@@ -1,0 +1,125 @@
+"""What a detection takes and gives: one shape for Python, the command line and HTTP."""
+
+import math
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from hmax.errors import OptionError, explain
+
+DEFAULT_MIN_CONFIDENCE = 0.5
+DEFAULT_MAX_DETECTIONS = 100
+
+
+class Record(BaseModel):
+    """An immutable value whose numbers are all finite."""
+
+    model_config = ConfigDict(
+        frozen=True, allow_inf_nan=False, defer_build=True, protected_namespaces=()
+    )
+
+
+class Box(Record):
+    """Pixels of the upright image, from its top left corner."""
+
+    x_min: float
+    y_min: float
+    x_max: float
+    y_max: float
+
+
+class LabelScore(Record):
+    """How strongly a label is present."""
+
+    label: str
+    confidence: float = Field(description="Calibrated, from 0 to 1; rises with the score.")
+    score: float = Field(description="The margin; comparable across images within a label.")
+
+
+class Detection(LabelScore):
+    """One object."""
+
+    box: Box
+
+
+class Result(Record):
+    """What a model found in one image."""
+
+    model: str
+    model_version: str = Field(description="Follows from the model file's content.")
+    width: int
+    height: int
+    elapsed_ms: float = Field(description="Time to decode and search the image.")
+    detections: list[Detection] = Field(description="Best first, clipped to the image.")
+    labels: list[LabelScore] = Field(description="Whole-image verdict for each label, best first.")
+
+
+class Options(Record):
+    """What to search for, and where."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    min_confidence: float = Field(
+        default=DEFAULT_MIN_CONFIDENCE,
+        ge=0,
+        le=1,
+        description="Drop detections below this confidence, from 0 to 1.",
+    )
+    max_detections: int = Field(
+        default=DEFAULT_MAX_DETECTIONS, ge=0, description="Keep at most this many, best first."
+    )
+    labels: tuple[str, ...] | None = Field(
+        default=None,
+        min_length=1,
+        description="Search only for these labels (repeated, or separated by commas).",
+    )
+    region: tuple[float, float, float, float] | None = Field(
+        default=None,
+        description="Search only x_min,y_min,x_max,y_max; boxes stay in image pixels.",
+    )
+    min_size: float | None = Field(
+        default=None,
+        ge=1,
+        description="Smallest object, as the square root of its area in pixels. "
+        "By default, the model's own minimum.",
+    )
+    max_size: float | None = Field(
+        default=None,
+        ge=1,
+        description="Largest object, in the same measure. By default, the whole image.",
+    )
+
+    @classmethod
+    def checked(cls, **values: Any) -> Self:
+        """Options from a user's values; a bad one raises `OptionError`."""
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            raise OptionError(explain(error.errors())) from None
+
+    @field_validator("labels", mode="before")
+    @classmethod
+    def _accept_one_label(cls, value: Any) -> Any:
+        return (value,) if isinstance(value, str) else value
+
+    @field_validator("region", mode="before")
+    @classmethod
+    def _read_region(cls, value: Any) -> tuple[float, ...] | None:
+        if value is None:
+            return None
+        try:
+            text = value if isinstance(value, str) else ",".join(map(str, value))
+            corners = x_min, y_min, x_max, y_max = tuple(map(float, text.split(",")))
+        except (TypeError, ValueError):
+            raise ValueError("region must be four numbers: x_min,y_min,x_max,y_max.") from None
+        if not all(map(math.isfinite, corners)):
+            raise ValueError("region must be finite numbers.")
+        if x_min >= x_max or y_min >= y_max:
+            raise ValueError("region is empty or reversed: the order is x_min,y_min,x_max,y_max.")
+        return corners
+
+    @model_validator(mode="after")
+    def _check_size_range(self) -> Self:
+        if self.min_size and self.max_size and self.min_size > self.max_size:
+            raise ValueError(f"min_size ({self.min_size:g}) is above max_size ({self.max_size:g}).")
+        return self
