@@ -1,0 +1,156 @@
+"""Image files: which formats are read, finding them, opening them and saying what is wrong."""
+
+import io
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+import pi_heif
+from PIL import (
+    AvifImagePlugin,
+    BmpImagePlugin,
+    ExifTags,
+    GifImagePlugin,
+    Image,
+    ImageFile,
+    JpegImagePlugin,
+    PngImagePlugin,
+    PpmImagePlugin,
+    TiffImagePlugin,
+    UnidentifiedImageError,
+    WebPImagePlugin,
+)
+
+from hmax.errors import HmaxError, ImageError, TooLargeError
+from hmax.settings import MAX_PIXELS
+
+EncodedImage = str | os.PathLike[str] | bytes | bytearray | memoryview
+
+# Pillow tries no other decoder, so none that runs a program (EPS calls Ghostscript).
+_SUFFIXES_BY_FORMAT = {
+    JpegImagePlugin.JpegImageFile.format: ".jpg .jpeg .jpe .jfif",
+    PngImagePlugin.PngImageFile.format: ".png",
+    PpmImagePlugin.PpmImageFile.format: ".pgm .ppm .pbm .pnm",
+    BmpImagePlugin.BmpImageFile.format: ".bmp",
+    GifImagePlugin.GifImageFile.format: ".gif",
+    TiffImagePlugin.TiffImageFile.format: ".tif .tiff",
+    WebPImagePlugin.WebPImageFile.format: ".webp",
+    AvifImagePlugin.AvifImageFile.format: ".avif",
+    pi_heif.HeifImageFile.format: ".heic .heif .hif",
+}
+_FORMATS = tuple(map(str, _SUFFIXES_BY_FORMAT))
+IMAGE_SUFFIXES = frozenset(" ".join(_SUFFIXES_BY_FORMAT.values()).split())
+
+_TURNS_BY_ORIENTATION = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_SIDEWAYS_TURNS = {_TURNS_BY_ORIENTATION[orientation] for orientation in (5, 6, 7, 8)}
+_OVER_THE_LIMIT = f"over the limit of {MAX_PIXELS // 10**6} megapixels"
+
+pi_heif.register_heif_opener()
+if Image.MAX_IMAGE_PIXELS is not None:  # Pillow's own limit is below ours
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+
+
+def check_size(width: int, height: int, subject: str = "The image") -> None:
+    """Refuse an image with no pixels or too many."""
+    if width * height > MAX_PIXELS:
+        raise TooLargeError(f"{subject} is {width}×{height} pixels, {_OVER_THE_LIMIT}.")
+    if width * height == 0:
+        raise ImageError(f"{subject} is empty: it is {width}×{height} pixels.")
+
+
+@contextmanager
+def decoding(subject: str = "The image") -> Iterator[None]:
+    """Report whatever a decoder raises as an `ImageError` about `subject`."""
+    try:
+        yield
+    except (HmaxError, MemoryError):
+        raise
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        raise TooLargeError(f"{subject} is {_OVER_THE_LIMIT}.") from None
+    except Exception as error:  # each decoder has exception types of its own
+        reason = " ".join(str(error).split())
+        raise ImageError(f"{subject} is cut off or damaged ({reason}).") from error
+
+
+@contextmanager
+def open_image(file: EncodedImage) -> Iterator[ImageFile.ImageFile]:
+    """Open a path or a file's bytes and check its size, without decoding it yet."""
+    if isinstance(file, str | os.PathLike):
+        subject, stream = os.fspath(file), _open_path(file)
+    else:
+        subject, stream = "The file", io.BytesIO(file)
+    with stream, decoding(subject):
+        try:
+            image = Image.open(stream, formats=_FORMATS)
+        except UnidentifiedImageError:
+            stream.seek(0)
+            raise ImageError(f"{subject} {_why_unidentified(stream.read(16))}.") from None
+        check_size(*image.size, subject)
+        yield image
+
+
+def _open_path(path: str | os.PathLike[str]) -> BinaryIO:
+    try:
+        stream = Path(path).open("rb")  # noqa: SIM115
+    except OSError as error:
+        raise ImageError(f"{os.fspath(path)} cannot be opened: {error.strerror}.") from None
+    if stream.seekable():
+        return stream
+    with stream:  # a pipe
+        return io.BytesIO(stream.read())
+
+
+def _why_unidentified(start: bytes) -> str:
+    if not start:
+        return "is empty"
+    for name in _FORMATS:
+        _, recognises = Image.OPEN[name]
+        if recognises and recognises(start):
+            return f"is cut off or damaged, or is a kind of {name} that cannot be read"
+    return (
+        "is not an image in a supported format "
+        "(JPEG, PNG, PGM, PPM, BMP, GIF, TIFF, WebP, AVIF or HEIC)"
+    )
+
+
+def upright_turn(image: Image.Image) -> Image.Transpose | None:
+    """The turn that the EXIF orientation asks for, if any. Damaged EXIF asks for none."""
+    if image.format != "TIFF":  # Pillow turns these itself
+        with suppress(Exception):
+            # Not image.getexif(): for a PNG that decodes the pixels.
+            exif = Image.Image.getexif(image)
+            return _TURNS_BY_ORIENTATION.get(exif.get(ExifTags.Base.Orientation, 1))
+    return None
+
+
+def image_size(file: EncodedImage) -> tuple[int, int]:
+    """Width and height of the upright image, from the header alone."""
+    with open_image(file) as image:
+        width, height = image.size
+        return (height, width) if upright_turn(image) in _SIDEWAYS_TURNS else (width, height)
+
+
+def find_images(folder: str | os.PathLike[str]) -> list[Path]:
+    """The images in a folder and below, in natural order (2 before 10), leaving out hidden ones."""
+    found = []
+    for parent, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        found += [Path(parent, name) for name in files if not name.startswith(".")]
+    images = [path for path in found if path.suffix.lower() in IMAGE_SUFFIXES]
+    return sorted(images, key=_natural_order)
+
+
+def _natural_order(path: Path) -> tuple[list[int | str], str]:
+    pieces = re.split(r"(\d+)", str(path).casefold())
+    return [int(piece) if piece.isdecimal() else piece for piece in pieces], str(path)

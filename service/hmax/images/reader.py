@@ -1,0 +1,116 @@
+"""Any image, as upright 8-bit pixels over a white ground."""
+
+import os
+import sys
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageFile
+
+from hmax.errors import ImageError
+from hmax.images.depth import to_8_bits
+from hmax.images.files import EncodedImage, check_size, decoding, open_image, upright_turn
+
+ImageSource = EncodedImage | Image.Image | NDArray[Any]
+Mode = Literal["L", "RGB"]
+
+_OTHER_BYTE_ORDER = {
+    f"{channels};16{order}": f"{channels};16{other}"
+    for channels in ("RGB", "RGBA")
+    for order, other in ("BL", "LB", "NB" if sys.byteorder == "little" else "NL")
+}
+
+
+def read_grey(source: ImageSource) -> NDArray[np.uint8]:
+    """Writable, C-contiguous pixels of shape (height, width).
+
+    An array that is already so is returned itself, not copied.
+    """
+    if isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype == np.uint8:
+        check_size(source.shape[1], source.shape[0])
+        return np.require(source, requirements=["C", "W", "E"])
+    return np.array(_read(source, "L"))
+
+
+def read_rgb(source: ImageSource) -> NDArray[np.uint8]:
+    """A new array of shape (height, width, 3)."""
+    return np.array(_read(source, "RGB"))
+
+
+def _read(source: ImageSource, mode: Mode) -> Image.Image:
+    if isinstance(source, np.ndarray):
+        return _flatten(_from_array(source), mode)
+    if isinstance(source, Image.Image):
+        check_size(*source.size)
+        with decoding():
+            return _turn(_flatten(source, mode), upright_turn(source))
+    if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
+        raise ImageError(
+            f"An image is a path, bytes, a PIL image or a numpy array, not {type(source).__name__}."
+        )
+    with open_image(source) as image:
+        turn = upright_turn(image)
+        image.draft(mode, None)  # a JPEG then decodes straight to grey
+        return _turn(_flatten(_at_full_depth(image, source), mode), turn)
+
+
+def _at_full_depth(image: ImageFile.ImageFile, file: EncodedImage) -> Image.Image:
+    """Pillow keeps only the high bytes of 16-bit colour, which is 16 levels of 12-bit data.
+
+    Where that loses precision, decoding again in the other byte order gives the low bytes.
+    """
+    if image.format not in ("PNG", "TIFF"):
+        return image
+    tiles = [_in_other_byte_order(tile) for tile in image.tile]
+    if tiles == image.tile:
+        return image
+    high = np.asarray(image)
+    if high[:, :, :3].max() >= 2 ** (14 - 8):
+        return image
+    with open_image(file) as again:
+        again.tile = tiles
+        return _from_array(high.astype(np.uint16) << 8 | np.asarray(again))
+
+
+def _in_other_byte_order(tile: ImageFile._Tile) -> ImageFile._Tile:
+    if isinstance(tile.args, tuple):
+        layout, *rest = tile.args
+        return tile._replace(args=(_OTHER_BYTE_ORDER.get(layout, layout), *rest))
+    return tile._replace(args=_OTHER_BYTE_ORDER.get(str(tile.args), tile.args))
+
+
+def _from_array(pixels: NDArray[Any]) -> Image.Image:
+    if pixels.ndim == 3 and pixels.shape[2] == 1:
+        pixels = pixels[:, :, 0]
+    if pixels.ndim != 2 and pixels.shape[2:] not in ((3,), (4,)):
+        raise ImageError(
+            "An image array has shape (height, width) or (height, width, 1, 3 or 4 channels), "
+            f"not {pixels.shape}."
+        )
+    if pixels.dtype.kind not in "biuf":
+        raise ImageError(f"An image array holds real numbers, not {pixels.dtype}.")
+    check_size(pixels.shape[1], pixels.shape[0])
+    if pixels.shape[2:] == (4,) and pixels.dtype != np.uint8:  # opacity has a range of its own
+        pixels = np.dstack([to_8_bits(pixels[:, :, :3]), to_8_bits(pixels[:, :, 3])])
+    return Image.fromarray(to_8_bits(pixels))
+
+
+def _flatten(image: Image.Image, mode: Mode) -> Image.Image:
+    """Decode to `mode`. Pillow's `convert` alone would clip deep pixels and drop transparency."""
+    image.load()
+    if image.mode == "F" or image.mode.startswith("I"):
+        image = _from_array(np.asarray(image))
+    elif image.mode == "LAB" and mode == "L":
+        image = image.getchannel("L")
+    elif image.has_transparency_data:
+        if image.mode not in ("LA", "RGBA"):
+            image = image.convert("RGBA")
+        ground = Image.new(mode, image.size, "white")
+        ground.paste(image.convert(mode), mask=image.getchannel("A"))
+        return ground
+    return image if image.mode == mode else image.convert(mode)
+
+
+def _turn(image: Image.Image, turn: Image.Transpose | None) -> Image.Image:
+    return image if turn is None else image.transpose(turn)
