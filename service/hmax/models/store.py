@@ -1,0 +1,139 @@
+"""Models by name: the user's folder first, then the ones that ship with the package."""
+
+import os
+import re
+import tempfile
+from importlib import import_module
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from hmax.errors import ModelFileError, ModelNotFoundError, OptionError, explain
+from hmax.models import file
+from hmax.models.base import Model, ModelInfo
+from hmax.settings import model_store_folder
+from hmax.threads import thread_count
+
+# Each kind's module and class. They are imported on first use, as they load numba.
+KINDS = {
+    "window": ("hmax.models.window", "WindowModel"),
+}
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+_IN_WHEEL, _IN_CHECKOUT = _PACKAGE / "shipped", _PACKAGE.parents[1] / "model_store"
+SHIPPED_FOLDER = _IN_WHEEL if _IN_WHEEL.is_dir() else _IN_CHECKOUT
+
+
+def is_valid_name(name: str) -> bool:
+    """Whether `name` is safe as a file name and in a URL. `list` is kept for a route."""
+    return (
+        re.fullmatch(r"\w[\w.-]{0,59}", name) is not None
+        and name != "list"
+        and not name.endswith(file.SUFFIX)
+    )
+
+
+def load_file(path: Path) -> Model:
+    """The model in a file, named after the file."""
+    content = file.read(path)
+    if content.card.kind not in KINDS:
+        raise file.refusal(path, f"this release has no models of kind {content.card.kind}")
+    module, class_name = KINDS[content.card.kind]
+    kind: type[Model] = getattr(import_module(module), class_name)
+    try:
+        model = kind.from_parts(content.card, path.stem, content.spec, content.arrays)
+    except ValidationError as error:
+        raise file.refusal(path, f"its spec is wrong: {explain(error.errors())}") from error
+    except KeyError as error:
+        raise file.refusal(path, f"it lacks {error}") from error
+    except ValueError as error:
+        raise file.refusal(path, f"its parts do not agree: {error}") from error
+    vars(model)["version"] = content.version  # the file's, even if this release would write another
+    return model
+
+
+def describe_file(path: Path) -> ModelInfo:
+    """A file's card, name and version, without building the model."""
+    content = file.read(path)
+    return ModelInfo(name=path.stem, version=content.version, **content.card.model_dump())
+
+
+class ModelStore:
+    """The user's folder (by default HMAX_MODEL_STORE, or their data folder) over the shipped."""
+
+    def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
+        self.folder = Path(folder or model_store_folder()).expanduser()
+
+    def names(self) -> list[str]:
+        """Every model's name, sorted."""
+        paths = [*self.folder.glob(f"*{file.SUFFIX}"), *SHIPPED_FOLDER.glob(f"*{file.SUFFIX}")]
+        return sorted({path.stem for path in paths if self._find(path.stem)})
+
+    def default_name(self) -> str:
+        """The model that is used when none is named."""
+        return "street" if self._find("street") else "uiuc-car"
+
+    def path(self, name: str) -> Path:
+        """The file of the model called `name`, which is never read as a path."""
+        if path := self._find(name):
+            return path
+        raise ModelNotFoundError(
+            f"There is no model {name!r}; the models are: {', '.join(self.names()) or 'none'}."
+        )
+
+    def locate(self, model: str | os.PathLike[str] | None = None) -> Path:
+        """The file for a name, for a path, or by default. For local users, never for requests."""
+        if model is None:
+            return self.path(self.default_name())
+        if isinstance(model, str) and (stored := self._find(model)):
+            return stored
+        path = Path(model).expanduser()
+        if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on an over-long name)
+            return path
+        if isinstance(model, str) and is_valid_name(model):
+            return self.path(model)
+        raise ModelNotFoundError(f"There is no model file {path}.")
+
+    def load(self, name: str) -> Model:
+        """The model called `name`."""
+        return load_file(self.path(name))
+
+    def check_name(self, name: str, force: bool = False) -> None:
+        """Raise now if `save` would, so that no training run is lost to a name or a folder."""
+        if not is_valid_name(name):
+            raise OptionError(
+                f"{name!r} cannot name a model: use up to 60 letters, digits, '_', '-' and '.', "
+                f"starting with a letter or digit, other than 'list' and without {file.SUFFIX}."
+            )
+        if not force and self._find(name):
+            raise OptionError(f"A model named {name!r} exists; use --force to replace it.")
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=self.folder).close()
+        except OSError as error:
+            raise ModelFileError(f"Cannot write to {self.folder}: {error.strerror}.") from error
+
+    def save(self, model: Model, name: str, force: bool = False) -> Path:
+        """Write `model` to the user's folder, and return its file."""
+        self.check_name(name, force)
+        path = self.folder / f"{name}{file.SUFFIX}"
+        model.save(path)
+        return path
+
+    def _find(self, name: str) -> Path | None:
+        if is_valid_name(name):
+            for folder in (self.folder, SHIPPED_FOLDER):
+                path = folder / f"{name}{file.SUFFIX}"
+                if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a closed folder)
+                    return path
+        return None
+
+
+def load(
+    model: str | os.PathLike[str] | None = None,
+    *,
+    model_store: str | os.PathLike[str] | None = None,
+) -> Model:
+    """Load a model by its name in the store or by its file's path; with neither, the default."""
+    thread_count()  # applies HMAX_THREADS
+    return load_file(ModelStore(model_store).locate(model))
