@@ -1,0 +1,1 @@
+"""The `hmax` command. Heavy imports stay inside the commands, so that `--help` is quick."""

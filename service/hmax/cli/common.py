@@ -1,0 +1,69 @@
+"""Options and output that the commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hmax.settings import MODEL_STORE_VARIABLE, THREADS_VARIABLE
+
+if TYPE_CHECKING:
+    from hmax.models.base import Model
+    from hmax.models.store import ModelStore
+
+ModelOption = Annotated[
+    str | None,
+    typer.Option(
+        "--model",
+        metavar="MODEL",
+        help="A name in the store, or a model file. By default street if it exists, else uiuc-car.",
+    ),
+]
+ModelStoreOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--model-store",
+        envvar=MODEL_STORE_VARIABLE,
+        metavar="FOLDER",
+        file_okay=False,
+        help="Your models, searched before the shipped ones. By default in your data folder.",
+    ),
+]
+ThreadsOption = Annotated[
+    int | None,
+    typer.Option(
+        "--threads",
+        envvar=THREADS_VARIABLE,
+        metavar="N",
+        min=1,
+        help="Threads to use. By default, the CPUs that this process may use.",
+    ),
+]
+
+
+def set_up(model_store: Path | None, threads: int | None) -> "ModelStore":
+    """Apply the options that every command takes. Call it before importing numpy."""
+    from hmax.threads import set_threads, thread_count
+
+    set_threads(threads or thread_count())
+
+    from hmax.models.store import ModelStore
+
+    return ModelStore(model_store)
+
+
+def load_model(store: "ModelStore", model: str | None) -> "Model":
+    """The model that `--model` means."""
+    from hmax.models.store import load
+
+    return load(model, model_store=store.folder)
+
+
+def printable(text: str) -> str:
+    """`text` on one line, with control characters spelled out so that a terminal obeys none."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def say(message: str) -> None:
+    """Write one line of plain text to standard error."""
+    typer.echo(printable(message), err=True)

@@ -1,0 +1,52 @@
+"""`hmax detect`."""
+
+from typing import Annotated, Any, Literal
+
+import typer
+
+from hmax.cli.common import ModelOption, ModelStoreOption, ThreadsOption, load_model, set_up
+from hmax.results import DEFAULT_MAX_DETECTIONS, DEFAULT_MIN_CONFIDENCE, Options
+
+
+def _option(field: str, metavar: str, *aliases: str) -> Any:
+    """The flag for a field of `Options`, which also describes and checks it."""
+    flag = "--" + field.replace("_", "-")
+    description = Options.model_fields[field].description
+    return typer.Option(flag, *aliases, metavar=metavar, help=description)
+
+
+def detect(
+    images: Annotated[
+        list[str], typer.Argument(metavar="IMAGE_OR_FOLDER...", help="Folders include subfolders.")
+    ],
+    model: ModelOption = None,
+    min_confidence: Annotated[float, _option("min_confidence", "C")] = DEFAULT_MIN_CONFIDENCE,
+    max_detections: Annotated[int, _option("max_detections", "N")] = DEFAULT_MAX_DETECTIONS,
+    labels: Annotated[list[str] | None, _option("labels", "LABELS", "--label")] = None,
+    region: Annotated[str | None, _option("region", "BOX")] = None,
+    min_size: Annotated[float | None, _option("min_size", "PIXELS")] = None,
+    max_size: Annotated[float | None, _option("max_size", "PIXELS")] = None,
+    output_format: Annotated[
+        Literal["jsonl", "coco", "uiuc"],
+        typer.Option("--format", help="A result a line, one COCO file, or UIUC locations."),
+    ] = "jsonl",
+    model_store: ModelStoreOption = None,
+    threads: ThreadsOption = None,
+) -> None:
+    """Find objects in images, and print the results in input order."""
+    options = Options.checked(
+        min_confidence=min_confidence,
+        max_detections=max_detections,
+        labels=labels,
+        region=region,
+        min_size=min_size,
+        max_size=max_size,
+    )
+    store = set_up(model_store, threads)
+
+    from hmax.cli.batch import run_batch
+    from hmax.cli.formats import FORMATS
+
+    detector = load_model(store, model)
+    if not run_batch(images, FORMATS[output_format](detector, detector.resolve(options))):
+        raise typer.Exit(1)
