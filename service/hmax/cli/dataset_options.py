@@ -1,0 +1,39 @@
+"""The data-set options and messages that `train` and `evaluate` share."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hmax.cli.common import say
+from hmax.errors import OptionError
+
+if TYPE_CHECKING:
+    from hmax.datasets import Dataset
+
+SplitOption = Annotated[
+    str | None,
+    typer.Option("--split", metavar="SPLIT", help="Read this split in place of the usual one."),
+]
+RenameOption = Annotated[
+    list[str] | None,
+    typer.Option("--rename", metavar="OLD=NEW", help="Rename a label of the data. Repeatable."),
+]
+
+
+def parse_renames(pairs: list[str] | None) -> dict[str, str]:
+    renames: dict[str, str] = {}
+    for pair in pairs or ():
+        old, _, new = map(str.strip, pair.partition("="))
+        if not (old and new):
+            raise OptionError(f"--rename takes OLD=NEW, such as pedestrian=person, not {pair!r}.")
+        if renames.setdefault(old, new) != new:
+            raise OptionError(f"--rename gives {old!r} two names: {renames[old]!r} and {new!r}.")
+    return renames
+
+
+def announce(dataset: "Dataset") -> None:
+    """Say what was read, and what was left out."""
+    for description in dataset.descriptions:
+        say(f"Read {description}")
+    for skipped in dataset.skipped:
+        say(f"Skipped {skipped}")

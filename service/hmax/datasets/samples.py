@@ -1,0 +1,65 @@
+"""A data set as training and evaluation see it, whatever format it came from."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """One image and its boxes. The pixels stay on disk.
+
+    Attributes:
+        width, height: The size of the upright image.
+        boxes: (n, 4) xyxy in upright pixels. They may overhang the image.
+        labels: (n,) the label of each box.
+        ignored: (n,) crowd, difficult and ignored boxes: neither positive nor negative.
+        truncated: (n,) boxes that the format marks as only a part of the object.
+        annotated: The labels for which everything outside the boxes is a negative.
+        is_crop: The image is cut to one object, or to background if it has no box.
+        source: The short name of its data set.
+    """
+
+    path: Path
+    width: int
+    height: int
+    boxes: NDArray[np.float32]
+    labels: tuple[str, ...]
+    ignored: NDArray[np.bool_]
+    truncated: NDArray[np.bool_]
+    annotated: frozenset[str]
+    is_crop: bool = False
+    source: str = ""
+
+    def has_label(self, label: str) -> NDArray[np.bool_]:
+        """(n,) which boxes have this label, ignored ones included."""
+        return np.array([own == label for own in self.labels], dtype=np.bool_)
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A file, or a box in it, that could not be used."""
+
+    file: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.file}: {self.reason}"
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Samples from one or more sources.
+
+    Attributes:
+        labels: The labels that have at least one box that is not ignored.
+        descriptions: One line a source, with its format, split and counts. They hold no
+            path, so that they can go into a model card.
+    """
+
+    samples: tuple[Sample, ...]
+    labels: tuple[str, ...]
+    skipped: tuple[Skipped, ...] = ()
+    descriptions: tuple[str, ...] = ()

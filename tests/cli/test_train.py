@@ -1,0 +1,72 @@
+"""The command around the trainer, which has tests of its own and is stood in for here."""
+
+import logging
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from hmax.cli.train import train as command
+from tests.cli.running import run
+from tests.evaluation.blobs import blob_model, small_uiuc
+
+
+@pytest.fixture
+def trainer(monkeypatch):
+    def train(dataset, progress, **options):
+        trainer.calls.append((dataset, options))
+        progress("Fitting", 0.5)
+        logging.getLogger("hmax").warning("Skipped late.jpg")
+        if trainer.interrupt:
+            raise KeyboardInterrupt
+        return blob_model(*dataset.labels, accuracy={"AP50": 0.75 + options["seed"] / 100})
+
+    trainer = SimpleNamespace(train=train, calls=[], interrupt=False)
+    monkeypatch.setitem(sys.modules, "hmax.training", trainer)
+    return trainer
+
+
+def train(folder, *arguments):
+    return run(command, folder, "--name", "mine", *arguments)
+
+
+def test_it_says_what_it_read_and_how_to_use_the_model(tmp_path, trainer, model_store):
+    (small_uiuc(tmp_path) / "TrainImages/pos-2.pgm").write_bytes(b"")
+    result = train(tmp_path, "--rename", "car=auto", "--no-mirror", "--seed", "3")
+    assert (model_store / "mine.safetensors").is_file()
+    for message in ("split train", "pos-2.pgm: is empty", "50% Fitting", "Skipped late.jpg"):
+        assert message in result.stderr
+    for line in ("Saved mine (auto)", "AP50: 0.78", "hmax detect photo.jpg --model mine"):
+        assert line in result.stdout
+    assert trainer.calls[0][1]["mirror"] is False
+
+
+def test_a_model_is_replaced_only_by_a_finished_forced_run(tmp_path, trainer, model_store):
+    train(small_uiuc(tmp_path))
+    saved = model_store / "mine.safetensors"
+    first = saved.read_bytes()
+    assert "--force" in train(tmp_path, "--seed", "1").stderr
+    assert len(trainer.calls) == 1
+    trainer.interrupt = True
+    assert train(tmp_path, "--seed", "1", "--force").exit_code != 0
+    assert saved.read_bytes() == first
+    trainer.interrupt = False
+    assert train(tmp_path, "--seed", "1", "--force").exit_code == 0
+    assert saved.read_bytes() != first
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--rename", "car"], "takes OLD=NEW"),
+        (["--rename", "cat=dog"], "no label 'cat'; its labels are: car"),
+        (["--label", "bus"], "no label 'bus'"),
+        (["--split", "val"], "no split named 'val'"),
+        (["--negatives", "nowhere"], "no images in nowhere"),
+    ],
+)
+def test_a_bad_option_stops_it_before_training(tmp_path, trainer, arguments, message):
+    result = train(small_uiuc(tmp_path), *arguments)
+    assert result.exit_code != 0
+    assert message in result.stderr
+    assert not trainer.calls
