@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from hmax.errors import OptionError
 from hmax.images import ImageSource, read_grey
+from hmax.models.explanation import Explanation
 from hmax.models.file import ModelCard, encode, write_atomically
 from hmax.results import (
     DEFAULT_MAX_DETECTIONS,
@@ -70,6 +71,15 @@ class Model(ABC):
         cls, card: ModelCard, name: str, spec: dict[str, Any], arrays: dict[str, NDArray[Any]]
     ) -> Self:
         """The inverse of `parts`. Raises ValueError or KeyError if they are inconsistent."""
+
+    def explain(
+        self, grey: NDArray[np.uint8], label_id: int, box: tuple[float, float, float, float]
+    ) -> Explanation:
+        """What speaks for a label in a box, such as one that `detect` returned.
+
+        The box is xyxy, inside the image and at least a pixel wide and high.
+        """
+        raise OptionError(f"{self.name} is a kind of model that cannot explain a box.")
 
     @property
     def name(self) -> str:
