@@ -13,7 +13,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, models, overload, register_jitable, register_model
 from numpy.typing import NDArray
 
 LANES = 16
@@ -149,10 +149,16 @@ largest = _reduction("fmax")
 smallest = _reduction("fmin")
 
 
+@register_jitable  # type: ignore[untyped-decorator]
+def aligned_zeros(size: int) -> Array:
+    """A flat array that starts on a cache line, so that no `load` of a whole cell straddles two."""
+    spare = np.zeros(size + LANES, np.float32)
+    start = (LANES - np.int64(spare.ctypes.data) // 4 % LANES) % LANES
+    return spare[start : start + size]
+
+
 def aligned(values: NDArray[Any]) -> Array:
-    """A float32 copy that starts on a cache line, as numba's own arrays nearly do."""
-    spare = np.empty(values.size + LANES, np.float32)
-    start = -spare.ctypes.data % (4 * LANES) // 4
-    copy = spare[start : start + values.size].reshape(values.shape)
+    """A float32 copy that starts on a cache line."""
+    copy: Array = aligned_zeros(values.size).reshape(values.shape)
     copy[...] = values
     return copy
