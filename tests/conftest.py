@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.blobs import install, paint
+
 
 @pytest.fixture(scope="session")
 def data():
@@ -19,3 +21,20 @@ def model_store(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("model_store")
     monkeypatch.setenv("HMAX_MODEL_STORE", str(folder))
     return folder
+
+
+@pytest.fixture
+def blobs(monkeypatch):
+    """The store holds only `blobs`, a stand-in model that calls each bright rectangle a car."""
+    install(monkeypatch, "car", "bus")
+
+
+@pytest.fixture
+def photo(tmp_path):
+    """300×200, with blobs of confidence 1, 0.8 and 0.2."""
+    return paint(
+        tmp_path / "photo.png",
+        (150, 100, 250, 180, 204),
+        (10, 20, 110, 60, 255),
+        (5, 150, 25, 170, 51),
+    )

@@ -1,13 +1,16 @@
-import typer
+import json
+
 from typer.testing import CliRunner
 
 from hmax.cli.app import app
 
 
-def run(command, *arguments):
-    """Run one command's function, with errors reported as `hmax` reports them."""
-    alone = typer.Typer(cls=app.info.cls, callback=lambda: None)
-    alone.command()(command)
-    return CliRunner().invoke(
-        alone, [command.__name__, *map(str, arguments)], catch_exceptions=False
-    )
+def run(*arguments):
+    """Run `hmax` in this process."""
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def records(text):
+    """JSON lines, without the timing that differs from run to run."""
+    lines = map(json.loads, text.splitlines())
+    return [{key: value for key, value in line.items() if key != "elapsed_ms"} for line in lines]

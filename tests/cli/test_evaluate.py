@@ -1,10 +1,9 @@
-from hmax.cli.evaluate import evaluate as command
+from tests.blobs import install, small_uiuc
 from tests.cli.running import run
-from tests.evaluation.blobs import install, small_uiuc
 
 
 def evaluate(*arguments):
-    return run(command, *arguments, "--model", "blobs")
+    return run("evaluate", *arguments, "--model", "blobs")
 
 
 def test_uiuc_gets_both_official_scores(tmp_path, monkeypatch):

@@ -6,9 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from hmax.cli.train import train as command
+from tests.blobs import blob_model, small_uiuc
 from tests.cli.running import run
-from tests.evaluation.blobs import blob_model, small_uiuc
 
 
 @pytest.fixture
@@ -27,7 +26,7 @@ def trainer(monkeypatch):
 
 
 def train(folder, *arguments):
-    return run(command, folder, "--name", "mine", *arguments)
+    return run("train", folder, "--name", "mine", *arguments)
 
 
 def test_it_says_what_it_read_and_how_to_use_the_model(tmp_path, trainer, model_store):

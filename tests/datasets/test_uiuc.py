@@ -2,7 +2,7 @@ import pytest
 
 from hmax.datasets import load_dataset
 from hmax.errors import DatasetError
-from tests.evaluation.blobs import paint, small_uiuc
+from tests.blobs import paint, small_uiuc
 
 
 @pytest.mark.parametrize("inner", [".", "CarData"])

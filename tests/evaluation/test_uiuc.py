@@ -2,7 +2,7 @@ import pytest
 
 from hmax.errors import DatasetError
 from hmax.evaluation import uiuc
-from tests.evaluation.blobs import blob_model, small_uiuc
+from tests.blobs import blob_model, small_uiuc
 
 
 def window(row, column, width=100):

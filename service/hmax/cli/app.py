@@ -8,8 +8,10 @@ from typer.core import TyperGroup
 
 from hmax.cli.common import say
 from hmax.cli.detect import detect
+from hmax.cli.evaluate import evaluate
 from hmax.cli.models import models
 from hmax.cli.serve import serve
+from hmax.cli.train import train
 from hmax.errors import HmaxError, OptionError
 
 
@@ -31,7 +33,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (serve, detect, models):
+for command in (serve, detect, train, evaluate, models):
     app.command()(command)
 
 

@@ -81,6 +81,10 @@ class Model(ABC):
         """
         raise OptionError(f"{self.name} is a kind of model that cannot explain a box.")
 
+    def searched_pixels(self, width: int, height: int, options: Options) -> float:
+        """The pixels of the image as `search` would enlarge it: a measure of time and memory."""
+        return width * height
+
     @property
     def name(self) -> str:
         return self._name

@@ -17,6 +17,8 @@ from hmax.threads import thread_count
 # Each kind's module and class. They are imported on first use, as they load numba.
 KINDS = {
     "window": ("hmax.models.window", "WindowModel"),
+    "ebim": ("hmax.models.ebim", "EbimModel"),
+    "classifier": ("hmax.models.classifier", "ClassifierModel"),
 }
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -36,8 +38,6 @@ def is_valid_name(name: str) -> bool:
 def load_file(path: Path) -> Model:
     """The model in a file, named after the file."""
     content = file.read(path)
-    if content.card.kind not in KINDS:
-        raise file.refusal(path, f"this release has no models of kind {content.card.kind}")
     module, class_name = KINDS[content.card.kind]
     kind: type[Model] = getattr(import_module(module), class_name)
     try:

@@ -9,7 +9,7 @@ from importlib.metadata import version
 from typing import Annotated
 
 from fastapi import FastAPI, HTTPException, Query, Request, Response
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from hmax.models.base import ModelInfo
 from hmax.models.store import ModelStore
@@ -22,6 +22,8 @@ from hmax.threads import thread_count
 
 
 class DetectQuery(Options):
+    model_config = ConfigDict(defer_build=False)
+
     model: str | None = Field(default=None, description="A name from /v1/models.")
 
 

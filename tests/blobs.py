@@ -19,6 +19,8 @@ class BlobModel(Model):
         peaks = np.zeros(len(self.labels), np.float32)
         peaks[0] = confidences.max(initial=0)
         boxes = np.column_stack([x, y, x + width, y + height])[kept].astype(np.float32)
+        if options.labels and self.labels[0] not in options.labels:
+            boxes, confidences = boxes[:0], confidences[:0]
         return Findings(
             boxes, np.zeros(len(boxes), np.intp), confidences, confidences, peaks, peaks
         )
@@ -36,7 +38,8 @@ def blob_model(*labels, **card):
 
 
 def install(monkeypatch, *labels):
-    """Put a BlobModel named `blobs` in the store."""
+    """Put a BlobModel named `blobs` in the store, and hide the shipped models."""
+    monkeypatch.setattr(store, "SHIPPED_FOLDER", store.ModelStore().folder / "none")
     monkeypatch.setitem(store.KINDS, "window", (__name__, "BlobModel"))
     store.ModelStore().save(blob_model(*labels), "blobs")
 

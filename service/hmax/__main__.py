@@ -1,0 +1,5 @@
+"""`python -m hmax`."""
+
+from hmax.cli.app import main
+
+main()

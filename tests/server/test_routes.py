@@ -1,0 +1,89 @@
+import time
+
+import pytest
+
+import hmax
+from tests.images.pictures import png
+
+
+def without_time(result):
+    return result | {"elapsed_ms": 0}
+
+
+@pytest.mark.parametrize(
+    "content_type",
+    ["image/png", "application/x-www-form-urlencoded", "application/json", "multipart/form-data"],
+)
+def test_a_raw_body_is_read_whatever_its_type_says(http, photo, content_type):
+    reply = http.post(
+        "/v1/detect", content=photo.read_bytes(), headers={"Content-Type": content_type}
+    )
+    assert without_time(reply.json()) == without_time(hmax.load("blobs").detect(photo).model_dump())
+
+
+@pytest.mark.parametrize("file_name", ["photo.png", None])
+def test_a_form_is_read_with_or_without_a_file_name(http, photo, file_name):
+    reply = http.post("/v1/detect", files={"image": (file_name, photo.read_bytes())})
+    assert len(reply.json()["detections"]) == 2
+
+
+def test_options_come_from_the_query(http, photo):
+    query = "model=blobs&min_confidence=0&labels=car&labels=bus&region=0,0,140,200&max_size=30"
+    found = http.post(f"/v1/detect?{query}", content=photo.read_bytes()).json()["detections"]
+    assert [detection["confidence"] for detection in found] == [0.2]
+
+
+@pytest.mark.parametrize(
+    ("query", "status", "detail"),
+    [
+        ("model=nope", 404, "the models are: blobs"),
+        ("model=../blobs", 404, "no model"),
+        ("model=%00", 404, "no model"),
+        ("min_confidence=2", 422, "min_confidence"),
+        ("min_confidence=nan", 422, "min_confidence"),
+        ("min_confidense=0.2", 422, "min_confidense"),
+        ("labels=dog", 422, "no label 'dog'"),
+        ("region=1,2", 422, "four numbers"),
+    ],
+)
+def test_a_bad_query_is_named(http, photo, query, status, detail):
+    reply = http.post(f"/v1/detect?{query}", content=photo.read_bytes())
+    assert reply.status_code == status
+    assert detail in reply.json()["detail"]
+
+
+def test_a_model_is_never_a_path(http, photo, model_store):
+    query = {"model": str(model_store / "blobs.safetensors")}
+    assert http.post("/v1/detect", params=query, content=photo.read_bytes()).status_code == 404
+
+
+@pytest.mark.parametrize(
+    ("upload", "status", "detail"),
+    [
+        ({"content": b""}, 400, "empty"),
+        ({"content": b"photo.jpg"}, 400, "not an image"),
+        ({"content": png(50, 50, 8, 0, bytes(500))[:-20]}, 400, "cut off"),
+        ({"content": png(20_000, 20_000, 8, 0)}, 413, "120 megapixels"),
+        ({"files": {"file": b"x"}}, 400, "named image"),
+        ({"files": {"image": b"x"}, "data": {"model": "blobs"}}, 422, "query string"),
+    ],
+)
+def test_a_bad_upload_is_named(http, upload, status, detail):
+    reply = http.post("/v1/detect", **upload)
+    assert reply.status_code == status
+    assert detail in reply.json()["detail"]
+
+
+def test_models_are_described(http):
+    card = http.get("/v1/models/blobs").json()
+    assert (card["kind"], card["labels"]) == ("window", ["car", "bus"])
+    assert http.get("/v1/models").json() == {"default": "blobs", "models": [card]}
+    assert http.get("/v1/models/nope").status_code == 404
+
+
+def test_it_is_alive_and_becomes_ready(http):
+    assert http.get("/healthz").status_code == http.get("/docs").status_code == 200
+    deadline = time.monotonic() + 20
+    while http.get("/readyz").status_code == 503 and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert http.get("/readyz").json() == {"status": "ready"}

@@ -1,0 +1,44 @@
+"""A wheel and a git URL, each installed outside the checkout, serve and detect."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import httpx2
+import pytest
+
+import hmax
+from benchmarks.serving import serving
+from tests.images.pictures import picture
+
+ROOT = Path(__file__).parents[2]
+
+
+def wheel(folder):
+    subprocess.run(["uv", "build", "--quiet", "--out-dir", folder, ROOT], check=True)
+    return next(folder.glob("*.whl"))
+
+
+def git_url(folder):
+    return f"git+{ROOT.as_uri()}"
+
+
+@pytest.mark.parametrize("source", [wheel, git_url])
+def test_an_installed_copy_serves_and_detects(source, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    subprocess.run(["uv", "venv", "--quiet", "env"], check=True)
+    install = ["uv", "pip", "install", "--quiet", "--python", "env"]
+    subprocess.run([*install, "-c", ROOT / "constraints.txt", source(tmp_path)], check=True)
+    command = [tmp_path / "env/bin/hmax"]
+    picture().save("car.png")
+    expected = hmax.load("uiuc-car").detect("car.png").model_dump()["detections"]
+    assert len(expected) == 1
+
+    printed = subprocess.check_output([*command, "detect", "car.png", "--model", "uiuc-car"])
+    assert json.loads(printed)["detections"] == expected
+    with serving(command=command) as server, httpx2.Client(base_url=server.url) as http:
+        reply = http.post("/v1/detect?model=uiuc-car", content=Path("car.png").read_bytes())
+        assert reply.json()["detections"] == expected
+        served = {card["name"] for card in http.get("/v1/models").json()["models"]}
+        assert served == {path.stem for path in ROOT.glob("model_store/*.safetensors")}
