@@ -1,0 +1,50 @@
+"""Linear functions of C2 features."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hmax.features.lanes import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    """outputs = weights · (features − means) + biases. A NaN feature takes its training mean.
+
+    Attributes:
+        weights: (outputs, features), with the standardising folded in.
+        biases: (outputs,).
+        means: (features,).
+    """
+
+    weights: Array
+    biases: Array
+    means: Array
+
+    def __call__(self, features: Array) -> Array:
+        """(..., outputs) from (..., features)."""
+        return self.centred(features) @ self.weights.T + self.biases
+
+    def centred(self, features: Array) -> Array:
+        return np.where(np.isnan(features), np.float32(0), features - self.means)
+
+    def arrays(self, prefix: str = "") -> dict[str, NDArray[Any]]:
+        return {prefix + name: array for name, array in vars(self).items()}
+
+    @classmethod
+    def from_arrays(
+        cls, arrays: dict[str, NDArray[Any]], shape: tuple[int, int], prefix: str = ""
+    ) -> Self:
+        """The inverse of `arrays`, for weights that must have this shape."""
+        shapes = {"weights": shape, "biases": shape[:1], "means": shape[1:]}
+        return cls(*(checked(arrays, prefix + name, own) for name, own in shapes.items()))
+
+
+def checked(arrays: dict[str, NDArray[Any]], name: str, shape: tuple[int, ...]) -> Array:
+    """One of a model file's arrays, which must be finite and have this shape."""
+    array = arrays[name]
+    if array.shape != shape or not np.isfinite(array).all():
+        raise ValueError(f"{name} is not {' × '.join(map(str, shape))} finite numbers")
+    return array.astype(np.float32, copy=False)
