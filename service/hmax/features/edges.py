@@ -31,7 +31,7 @@ from hmax.features.lanes import (
     store,
     total,
 )
-from hmax.features.pyramid import Pyramid, octave_for, place_samples, sample_row
+from hmax.features.pyramid import Grey, Integers, Pyramid, octave_for, place_samples, sample_row
 
 UNSIGNED = 8
 GRADIENT_ANGLES = np.concatenate([np.arange(8) * np.pi / 8, np.arange(8) * np.pi / 4])
@@ -58,7 +58,7 @@ def edge_maps(pyramid: Pyramid, areas: Floats, rows: int, columns: int, step: in
 
 @kernel
 def _edge_maps(
-    pixels: Array, layout: Array, areas: Floats, rows: int, columns: int, step: int, out: Array
+    pixels: Grey, layout: Integers, areas: Floats, rows: int, columns: int, step: int, out: Array
 ) -> None:
     for index in range(len(areas)):
         left, top = areas[index, 0], areas[index, 1]
@@ -69,8 +69,8 @@ def _edge_maps(
 
 @kernel
 def edge_map(
-    pixels: Array,
-    layout: Array,
+    pixels: Grey,
+    layout: Integers,
     corner: tuple[float, float],
     cell: tuple[float, float],
     rows: int,

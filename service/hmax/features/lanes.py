@@ -7,13 +7,13 @@ array and check no bounds.
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_jitable, register_model
+from numba.extending import models, overload, register_jitable, register_model
 from numpy.typing import NDArray
 
 LANES = 16
@@ -26,7 +26,7 @@ _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 _FUSABLE = ("contract",)
 
 
-class _LanesType(types.Type):  # type: ignore[misc]
+class _LanesType(types.Type):
     def __init__(self) -> None:
         super().__init__(name="Lanes")
 
@@ -35,9 +35,14 @@ _lanes = _LanesType()
 
 
 @register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
+class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
+        super().__init__(manager, numba_type, _VECTOR)  # type: ignore[no-untyped-call]
+
+
+def intrinsic(typer: Callable[..., Any]) -> Callable[..., Any]:
+    """numba's decorator. Its own annotation counts the typing context as a caller's argument."""
+    return cast(Callable[..., Any], extending.intrinsic(typer))
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -149,7 +154,7 @@ largest = _reduction("fmax")
 smallest = _reduction("fmin")
 
 
-@register_jitable  # type: ignore[untyped-decorator]
+@register_jitable
 def aligned_zeros(size: int) -> Array:
     """A flat array that starts on a cache line, so that no `load` of a whole cell straddles two."""
     spare = np.zeros(size + LANES, np.float32)

@@ -10,6 +10,7 @@ from hmax.features.jit import inline, kernel
 from hmax.features.lanes import Array
 
 Grey = NDArray[np.uint8]
+Integers = NDArray[np.int64]
 
 # Bilinear sampling aliases as its stride nears 2, so from this stride on the next octave is used.
 _LONGEST_STRIDE = 1.8
@@ -19,7 +20,7 @@ class Pyramid(NamedTuple):
     """An image and its halvings."""
 
     pixels: Grey  # every octave, flat, one after the other
-    layout: NDArray[np.int64]  # (octaves, 3): start, height, width
+    layout: Integers  # (octaves, 3): start, height, width
 
 
 class Axis(NamedTuple):
@@ -44,7 +45,7 @@ def size_ladder(smallest: float, largest: float, ratio: float) -> list[float]:
 
 
 @kernel
-def _halvings(grey: Grey) -> tuple[Grey, NDArray[np.int64]]:
+def _halvings(grey: Grey) -> tuple[Grey, Integers]:
     height, width = grey.shape
     layout = np.empty((int(math.log2(min(height, width))) + 1, 3), np.int64)
     pixels = np.empty(grey.size + grey.size // 3, np.uint8)
@@ -68,7 +69,7 @@ def _halvings(grey: Grey) -> tuple[Grey, NDArray[np.int64]]:
 
 
 @inline
-def octave_for(layout: NDArray[np.int64], stride: float) -> int:
+def octave_for(layout: Integers, stride: float) -> int:
     """The octave to sample, at `stride` image pixels a sample."""
     octave = 0
     while stride >= _LONGEST_STRIDE * (1 << octave) and octave + 1 < len(layout):

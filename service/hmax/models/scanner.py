@@ -33,6 +33,11 @@ class Scanner(ABC):
     @abstractmethod
     def label_count(self) -> int: ...
 
+    @property
+    def own_min_size(self) -> float | None:
+        """The smallest size searched by default. None if `scan` limits its work by itself."""
+        return None
+
     @abstractmethod
     def scan(
         self, grey: Grey, label_ids: Sequence[int], min_size: float | None, max_size: float | None

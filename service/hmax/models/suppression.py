@@ -1,14 +1,17 @@
 """One detection for each object, out of the many windows that respond to it."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
-from hmax.boxes import Floats
-from hmax.features.jit import kernel
+from hmax.boxes import Boxes, Floats
+from hmax.features.jit import inline, kernel
 
 Indices = NDArray[np.intp]
 
 _NEVER = 2.0  # no overlap is above 1
+_VOTE_SHARPNESS = 3.0
 
 
 def suppress_overlaps(
@@ -20,7 +23,7 @@ def suppress_overlaps(
     of the two lies in the other. The first rule lets neighbours overlap; the second settles the
     scale, as a part and its whole have a low IoU.
     """
-    return _suppress(boxes, scores, (iou, cover, 0.0, 0.0), limit)
+    return _suppress(boxes, scores, (float(iou), float(cover), 0.0, 0.0), limit)
 
 
 def suppress_neighbours(boxes: Floats, scores: Floats, *, across: float, down: float) -> Indices:
@@ -29,7 +32,12 @@ def suppress_neighbours(boxes: Floats, scores: Floats, *, across: float, down: f
     A box goes if its centre is within `across` of its own width and `down` of its own height
     from a better one's, whatever the scale of that one.
     """
-    return _suppress(boxes, scores, (_NEVER, _NEVER, across, down), None)
+    return _suppress(boxes, scores, (_NEVER, _NEVER, float(across), float(down)), None)
+
+
+def vote(boxes: Floats, scores: Floats, kept: Indices, iou: float) -> Boxes:
+    """Each kept box as the mean of those with at least this IoU with it, weighted by score."""
+    return _vote(np.asarray(boxes, np.float32), np.asarray(scores, np.float32), kept, iou)
 
 
 def _suppress(
@@ -37,7 +45,7 @@ def _suppress(
 ) -> Indices:
     order = np.argsort(-scores, kind="stable")
     ranked = boxes[order].astype(np.float32, copy=False)
-    return order[_greedy(ranked, *map(float, rule), len(order) if limit is None else limit)]
+    return order[_greedy(ranked, *rule, len(order) if limit is None else limit)]
 
 
 @kernel
@@ -45,37 +53,56 @@ def _greedy(
     boxes: Floats, iou: float, cover: float, across: float, down: float, limit: int
 ) -> Indices:
     kept = np.empty(min(limit, len(boxes)), np.intp)
-    lefts, tops = np.empty(len(kept), np.float32), np.empty(len(kept), np.float32)
-    rights, bottoms = np.empty(len(kept), np.float32), np.empty(len(kept), np.float32)
+    corners = np.empty((4, len(kept)), np.float32)
     count = 0
     for index in range(len(boxes)):
         if count == len(kept):
             break
-        left, top, right, bottom = (
-            boxes[index, 0],
-            boxes[index, 1],
-            boxes[index, 2],
-            boxes[index, 3],
-        )
-        area = (right - left) * (bottom - top)
-        reach_x = np.float32(2 * across * (right - left))
-        reach_y = np.float32(2 * down * (bottom - top))
+        box = boxes[index, 0], boxes[index, 1], boxes[index, 2], boxes[index, 3]
+        reach_x = np.float32(2 * across * (box[2] - box[0]))
+        reach_y = np.float32(2 * down * (box[3] - box[1]))
         clashes = 0
-        for other in range(count):  # no early exit, so that it vectorises
-            other_area = (rights[other] - lefts[other]) * (bottoms[other] - tops[other])
-            shared = max(min(right, rights[other]) - max(left, lefts[other]), np.float32(0)) * max(
-                min(bottom, bottoms[other]) - max(top, tops[other]), np.float32(0)
+        for at in range(count):  # no early exit, so that it vectorises
+            other = corners[0, at], corners[1, at], corners[2, at], corners[3, at]
+            shared, union, smaller = _overlap(box, other)
+            is_near = (abs(box[0] + box[2] - other[0] - other[2]) < reach_x) & (
+                abs(box[1] + box[3] - other[1] - other[3]) < reach_y
             )
-            clashes += (
-                (shared > np.float32(iou) * (area + other_area - shared))
-                | (shared > np.float32(cover) * min(area, other_area))
-                | (
-                    (abs(left + right - lefts[other] - rights[other]) < reach_x)
-                    & (abs(top + bottom - tops[other] - bottoms[other]) < reach_y)
-                )
-            )
+            is_same = (shared > np.float32(iou) * union) | (shared > np.float32(cover) * smaller)
+            clashes += is_near | is_same
         if clashes == 0:
             kept[count] = index
-            lefts[count], tops[count], rights[count], bottoms[count] = left, top, right, bottom
+            for side in range(4):
+                corners[side, count] = box[side]
             count += 1
     return kept[:count]
+
+
+@kernel
+def _vote(boxes: Floats, scores: Floats, kept: Indices, iou: float) -> Boxes:
+    voted = np.zeros((len(kept), 4), np.float32)
+    for slot, index in enumerate(kept):
+        box = boxes[index, 0], boxes[index, 1], boxes[index, 2], boxes[index, 3]
+        weights = 0.0
+        for at in range(len(boxes)):
+            shared, union, _ = _overlap(
+                box, (boxes[at, 0], boxes[at, 1], boxes[at, 2], boxes[at, 3])
+            )
+            if shared >= iou * union:
+                weight = math.exp(_VOTE_SHARPNESS * min(scores[at] - scores[index], 0))
+                weights += weight
+                for side in range(4):
+                    voted[slot, side] += weight * boxes[at, side]
+        for side in range(4):
+            voted[slot, side] /= weights
+    return voted
+
+
+@inline
+def _overlap(a: tuple[float, ...], b: tuple[float, ...]) -> tuple[float, float, float]:
+    """The area that two boxes share, that of their union, and that of the smaller."""
+    nothing = a[0] - a[0]
+    width = max(min(a[2], b[2]) - max(a[0], b[0]), nothing)
+    shared = width * max(min(a[3], b[3]) - max(a[1], b[1]), nothing)
+    first, second = (a[2] - a[0]) * (a[3] - a[1]), (b[2] - b[0]) * (b[3] - b[1])
+    return shared, first + second - shared, min(first, second)

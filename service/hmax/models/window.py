@@ -7,17 +7,18 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from hmax.boxes import Floats
+from hmax.errors import TooLargeError
 from hmax.features.pyramid import Grey
 from hmax.models.base import Findings, Model, ModelCard
 from hmax.models.calibration import FLOOR_SCORE, Calibration
 from hmax.models.explanation import Explanation
 from hmax.models.scanner import Scanner
 from hmax.results import Options
+from hmax.settings import MAX_PIXELS
 
 # Each method's module and class, imported on first use.
 _SCANNERS = {
-    "cascade": ("hmax.models.cascade", "CascadeScanner"),
+    "cascade": ("hmax.models.cascade.scanner", "CascadeScanner"),
     "prototypes": ("hmax.models.prototype_scanner", "PrototypeScanner"),
 }
 
@@ -46,7 +47,17 @@ class WindowModel(Model):
     def calibrations(self) -> tuple[Calibration, ...]:
         return self._calibrations
 
+    def searched_pixels(self, width: int, height: int, options: Options) -> float:
+        own, asked = self._scanner.own_min_size, options.min_size or options.max_size
+        return width * height * (max(own / asked, 1) ** 2 if own and asked else 1)
+
     def search(self, grey: Grey, options: Options) -> Findings:
+        pixels = self.searched_pixels(grey.shape[1], grey.shape[0], options)
+        if pixels > max(MAX_PIXELS, grey.size):
+            raise TooLargeError(
+                f"So small a size would enlarge the image to {pixels / 1e6:,.0f} megapixels, and "
+                f"the limit is {MAX_PIXELS / 1e6:g}; raise min_size, or give a region."
+            )
         wanted = [self.labels.index(label) for label in options.labels or self.labels]
         scans = self._scanner.scan(grey, wanted, options.min_size, options.max_size)
         label_scores = np.full(len(self.labels), FLOOR_SCORE, np.float32)
@@ -67,8 +78,8 @@ class WindowModel(Model):
             label_confidences=label_confidences,
         )
 
-    def explain(self, grey: Grey, label_id: int, box: Floats) -> Explanation:
-        return self._scanner.explain(grey, label_id, box)
+    def explain(self, grey: Grey, label_id: int, box: Sequence[float]) -> Explanation:
+        return self._scanner.explain(grey, label_id, np.array(box, np.float32))
 
     def parts(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         scanner, arrays = self._scanner.parts()

@@ -1,0 +1,107 @@
+"""The cascade as a whole: propose, verify, look again and suppress."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hmax.boxes import Boxes, Floats
+from hmax.features.lanes import Array
+from hmax.features.pyramid import Grey, Pyramid, build_pyramid
+from hmax.models.calibration import FLOOR_SCORE
+from hmax.models.cascade import storage
+from hmax.models.cascade.explanation import explain_box
+from hmax.models.cascade.gate import Gate
+from hmax.models.cascade.proposer import Proposer
+from hmax.models.cascade.verifier import Verifier
+from hmax.models.explanation import Explanation
+from hmax.models.scanner import NO_WINDOW, Scan, Scanner
+from hmax.models.suppression import suppress_overlaps, vote
+
+# Survivors score at least this, and a label with no survivor scores below it.
+LOWEST_SURVIVOR = -5.0
+
+# The stages err in different ways, so a score is a mean of both.
+VERIFIER_SHARE = 0.5
+
+_SECOND_LOOK = -0.6  # a box with a lower score keeps it
+_FINAL_IOU, _FINAL_COVER = 0.35, 0.7
+_VOTE_IOU = 0.5
+
+
+class Proposals(NamedTuple):
+    boxes: Boxes
+    scores: Array
+    peak: float  # also of rejected windows; −∞ if there was no window
+
+
+@dataclass(frozen=True, eq=False)
+class CascadeScanner(Scanner):
+    method = "cascade"
+
+    proposer: Proposer
+    gates: tuple[Gate, ...]
+    verifiers: tuple[Verifier, ...]
+
+    @property
+    def label_count(self) -> int:
+        return len(self.gates)
+
+    @property
+    def own_min_size(self) -> float:
+        return min(gate.min_size for gate in self.gates)
+
+    def scan(
+        self, grey: Grey, label_ids: Sequence[int], min_size: float | None, max_size: float | None
+    ) -> list[Scan]:
+        min_sizes = {
+            label_id: min_size or min(self.gates[label_id].min_size, max_size or np.inf)
+            for label_id in label_ids
+        }
+        pyramid = build_pyramid(grey)
+        proposals = self.propose(pyramid, min_sizes, max_size)
+        return [self.settle(pyramid, label_id, proposals[label_id]) for label_id in label_ids]
+
+    def propose(
+        self, pyramid: Pyramid, min_sizes: Mapping[int, float], max_size: float | None = None
+    ) -> dict[int, Proposals]:
+        """The first stage's survivors, best first, for each label of `min_sizes`."""
+        thresholds = np.array([gate.threshold for gate in self.gates], np.float32)
+        peaks = self.proposer.peaks(pyramid, min_sizes, max_size, thresholds)
+        boxes, label_ids = peaks.boxes(), self.proposer.label_ids[peaks.templates]
+        pixels = int(pyramid.layout[0, 1] * pyramid.layout[0, 2])
+        proposals = {}
+        for label_id, min_size in min_sizes.items():
+            is_own = label_ids == label_id
+            own, scores = boxes[is_own], peaks.scores[is_own]
+            passed = self.gates[label_id].let_through(own, scores, pixels / min_size**2)
+            peak = float(scores.max(initial=-np.inf))
+            proposals[label_id] = Proposals(own[passed], scores[passed], peak)
+        return proposals
+
+    def settle(self, pyramid: Pyramid, label_id: int, proposals: Proposals) -> Scan:
+        """Judge the proposals, look again where the promising ones moved to, and suppress."""
+        if not len(proposals.scores):
+            shortfall = self.gates[label_id].threshold - proposals.peak
+            return NO_WINDOW._replace(peak=max(LOWEST_SURVIVOR - 0.01 - shortfall, FLOOR_SCORE))
+        verifier = self.verifiers[label_id]
+        verdicts, boxes = verifier.judge(pyramid, proposals.boxes)
+        scores = VERIFIER_SHARE * verdicts + (1 - VERIFIER_SHARE) * proposals.scores
+        promising = np.flatnonzero(scores > _SECOND_LOOK)
+        again, boxes[promising] = verifier.judge(pyramid, boxes[promising])
+        scores[promising] += VERIFIER_SHARE * (again - verdicts[promising]) / 2
+        scores = np.maximum(scores, LOWEST_SURVIVOR)
+        kept = suppress_overlaps(boxes, scores, iou=_FINAL_IOU, cover=_FINAL_COVER)
+        return Scan(vote(boxes, scores, kept, _VOTE_IOU), scores[kept], float(scores[kept[0]]))
+
+    def explain(self, grey: Grey, label_id: int, box: Floats) -> Explanation:
+        return explain_box(build_pyramid(grey), self.verifiers[label_id], box, VERIFIER_SHARE)
+
+    def parts(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        return storage.pack(self.proposer, self.gates, self.verifiers)
+
+    @classmethod
+    def from_parts(cls, spec: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Self:
+        return cls(*storage.unpack(spec, arrays))

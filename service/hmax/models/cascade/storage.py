@@ -1,0 +1,96 @@
+"""A cascade as the spec and arrays of a model file."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from hmax.features.codebook import GROUP, POOL, TAPS, pooled_shape
+from hmax.features.lanes import LANES, Array, aligned
+from hmax.features.templates import OUTPUTS, Templates
+from hmax.models.cascade.gate import Gate
+from hmax.models.cascade.proposer import Proposer
+from hmax.models.cascade.verifier import Frame, Verifier
+from hmax.results import Record
+
+Arrays = dict[str, NDArray[Any]]
+
+_Cells = Annotated[int, Field(ge=1, le=1000)]
+_FrameCells = Annotated[int, Field(ge=6, le=1000, multiple_of=POOL)]
+_Side = Annotated[float, Field(ge=0.01, le=1000)]
+
+
+class _Template(Record):
+    label: int = Field(ge=0)
+    grid: tuple[_Cells, _Cells]
+    window: tuple[_Side, _Side]
+
+
+class _Label(Record):
+    gate: Gate
+    frame: tuple[_FrameCells, _FrameCells, Annotated[float, Field(ge=0, le=2)]]
+    prototypes: int = Field(gt=0, multiple_of=GROUP)
+
+
+class _Spec(Record):
+    templates: list[_Template] = Field(min_length=1)
+    labels: list[_Label]
+
+
+def pack(
+    proposer: Proposer, gates: Sequence[Gate], verifiers: Sequence[Verifier]
+) -> tuple[dict[str, Any], Arrays]:
+    templates = proposer.templates
+    shapes = proposer.label_ids.tolist(), templates.grids.tolist(), templates.windows.tolist()
+    spec = _Spec(
+        templates=[
+            _Template(label=label, grid=grid, window=window)
+            for label, grid, window in zip(*shapes, strict=True)
+        ],
+        labels=[
+            _Label(gate=gate, frame=verifier.frame, prototypes=verifier.codebook.shape[1])
+            for gate, verifier in zip(gates, verifiers, strict=True)
+        ],
+    )
+    arrays = {"templates.weights": templates.weights, "templates.biases": templates.biases}
+    for index, verifier in enumerate(verifiers):
+        for part in ("codebook", "weights", "biases"):
+            arrays[f"verifier{index}.{part}"] = getattr(verifier, part)
+    return spec.model_dump(mode="json"), arrays
+
+
+def unpack(
+    fields: dict[str, Any], arrays: Arrays
+) -> tuple[Proposer, tuple[Gate, ...], tuple[Verifier, ...]]:
+    def checked(name: str, *shape: int) -> Array:
+        if arrays[name].shape != shape or not np.isfinite(arrays[name]).all():
+            raise ValueError(f"{name} is not an array of finite numbers with the shape {shape}")
+        return aligned(arrays[name])
+
+    spec = _Spec.model_validate(fields)
+    label_ids = np.array([template.label for template in spec.templates], np.int64)
+    if set(label_ids.tolist()) != set(range(len(spec.labels))):
+        raise ValueError("the templates do not match the labels")
+    grids = np.array([template.grid for template in spec.templates], np.int64)
+    templates = Templates(
+        grids,
+        np.array([template.window for template in spec.templates], np.float64),
+        checked("templates.weights", len(grids), OUTPUTS, int(grids.prod(axis=1).max()) * LANES),
+        checked("templates.biases", len(grids), OUTPUTS),
+    )
+    verifiers = []
+    for index, label in enumerate(spec.labels):
+        frame = Frame(*label.frame)
+        features = int(np.prod(pooled_shape(frame.rows, frame.columns, label.prototypes)))
+        verifiers.append(
+            Verifier(
+                frame,
+                checked(f"verifier{index}.codebook", TAPS + 1, label.prototypes),
+                checked(f"verifier{index}.weights", OUTPUTS, features),
+                checked(f"verifier{index}.biases", OUTPUTS),
+            )
+        )
+    gates = tuple(label.gate for label in spec.labels)
+    return Proposer(templates, label_ids), gates, tuple(verifiers)

@@ -1,0 +1,163 @@
+"""Training images as scenes: pixels with boxes, varied a little on every visit."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, TypeVar
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from hmax import boxes as geometry
+from hmax.boxes import Boxes
+from hmax.datasets import Sample
+from hmax.features.pyramid import Grey, Pyramid, build_pyramid
+from hmax.threads import parallel_map
+from hmax.training.cascade.mosaics import CROPS_A_MOSAIC, make_mosaic
+from hmax.training.cascade.pictures import Picture, Pictures
+from hmax.training.cascade.plan import Plan
+
+Output = TypeVar("Output")
+
+_MOST_VISITS = 2500  # in one pass
+_MOST_PIXELS = 1_500_000_000  # in one pass
+_LARGEST_TURN = 6  # degrees
+_EVERYWHERE = np.array([[-1e6, -1e6, 1e6, 1e6]], np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """
+    Attributes:
+        min_sizes: For each label that the scene teaches, by its index, the size to search from.
+    """
+
+    grey: Grey
+    sample: Sample  # with boxes in the pixels of `grey`
+    labels: Sequence[str]
+    min_sizes: dict[int, float]
+
+    @cached_property
+    def pyramid(self) -> Pyramid:
+        return build_pyramid(self.grey)
+
+    def boxes(self, label_id: int) -> tuple[Boxes, Boxes]:
+        """A label's objects to learn, and its boxes that are neither positive nor negative."""
+        boxes = self.sample.boxes
+        own = self.sample.has_label(self.labels[label_id])
+        usable: NDArray[np.bool_] = geometry.sizes(boxes) >= 0.7 * self.min_sizes[label_id]
+        usable &= ~self.sample.ignored
+        if self.labels[label_id] in self.sample.annotated:
+            return boxes[own & usable], boxes[own & ~usable]
+        return boxes[own & usable], _EVERYWHERE
+
+
+class Scenes:
+    """Photos as they are, and crops pasted into mosaics, so that one trainer serves both."""
+
+    def __init__(
+        self,
+        samples: Sequence[Sample],
+        labels: Sequence[str],
+        plan: Plan,
+        pictures: Pictures,
+        mirror: bool,
+    ) -> None:
+        self._labels, self._plan, self._mirror = labels, plan, mirror
+        self._sources: list[Callable[[np.random.Generator], Picture]] = []
+        self._annotated: list[frozenset[str]] = []
+        self._pixels = 0.0
+        crops: dict[tuple[str, frozenset[str]], list[Sample]] = {}
+        for sample in samples:
+            if not sample.is_crop:
+                self._sources.append(partial(_photo, pictures, sample))
+                self._annotated.append(sample.annotated)
+                self._pixels += sample.width * sample.height * pictures.scale(sample) ** 2
+            elif len(sample.boxes):
+                crops.setdefault((sample.source, sample.annotated), []).append(sample)
+        for (_, annotated), group in crops.items():
+            grounds = [
+                sample
+                for sample in samples
+                if sample.annotated >= annotated and annotated.isdisjoint(sample.labels)
+            ]
+            count = math.ceil(len(group) / CROPS_A_MOSAIC)
+            self._annotated += [annotated] * count
+            self._sources += [
+                partial(make_mosaic, pictures, group[index::count], grounds, mirror)
+                for index in range(count)
+            ]
+
+    def __len__(self) -> int:
+        return len(self._sources)
+
+    def views_for(self, visits: int, least: int = 2) -> int:
+        """How many views of each scene make about so many visits."""
+        return max(round(visits / len(self)), least)
+
+    def share_annotating(self, label_id: int) -> float:
+        count = sum(self._labels[label_id] in own for own in self._annotated)
+        return max(count, 1) / len(self)
+
+    def visits(self, views: int) -> int:
+        """How many scenes a pass of so many views of each has. A very large set is sampled."""
+        affordable = math.ceil(_MOST_PIXELS * len(self) / max(self._pixels, 1))
+        return min(views * len(self), _MOST_VISITS, affordable)
+
+    def visit(
+        self,
+        function: Callable[[Scene, np.random.Generator], Output],
+        views: int,
+        rng: np.random.Generator,
+        *,
+        varied: bool = True,
+    ) -> list[Output]:
+        """One pass. Each visit has a generator of its own, so threads cannot change the result."""
+        order, mirrored = rng.permutation(len(self)), rng.integers(2, size=len(self))
+        seed = int(rng.integers(1 << 62))
+
+        def visit_one(visit: int) -> Output:
+            view, index = divmod(visit, len(self))
+            own = np.random.default_rng([seed, visit])
+            picture = self._sources[order[index]](own)
+            stretch = 1.0
+            if varied:
+                picture = _vary(picture, self._mirror and (mirrored[index] + view) % 2, own)
+                stretch = 2 ** own.uniform(-0.15, 0.2)  # moves the pyramid's levels
+            min_sizes = {
+                label_id: stretch * max(picture.scale * plan.min_size, picture.min_size)
+                for label_id, plan in enumerate(self._plan.labels)
+                if self._labels[label_id] in {*picture.sample.annotated, *picture.sample.labels}
+            }
+            return function(Scene(picture.grey, picture.sample, self._labels, min_sizes), own)
+
+        return parallel_map(visit_one, range(self.visits(views)))
+
+
+def _photo(pictures: Pictures, sample: Sample, _: np.random.Generator) -> Picture:
+    return pictures.read(sample)
+
+
+def _vary(picture: Picture, mirror: bool, rng: np.random.Generator) -> Picture:
+    """Mirror it if asked, and at random turn it and change its tones."""
+    if mirror:
+        picture = picture.mirrored()
+    grey: NDArray[Any] = picture.grey
+    boxes = picture.sample.boxes
+    height, width = grey.shape
+    if rng.random() < 0.5:
+        # A long object leaves its box if it is turned far.
+        side = geometry.sides(boxes)
+        elongation = (side.max(axis=1) / side.min(axis=1)).max(initial=1)
+        angle = rng.uniform(-1, 1) * _LARGEST_TURN * min(1, 2 / elongation)
+        turn = cv2.getRotationMatrix2D((width / 2, height / 2), float(angle), 1)
+        turned = geometry.around(geometry.centres(boxes) @ turn[:, :2].T + turn[:, 2], side)
+        # Reflected borders would show objects that have no box.
+        grey = cv2.warpAffine(grey, turn, (width, height), borderMode=cv2.BORDER_REPLICATE)
+        boxes = turned
+    if rng.random() < 0.5:
+        tones = rng.uniform(0.35, 1) * np.linspace(0, 1, 256) ** (2 ** rng.uniform(-0.7, 0.7))
+        grey = cv2.LUT(grey, np.rint(255 * tones).astype(np.uint8))
+    return replace(picture, grey=grey, sample=replace(picture.sample, boxes=boxes))

@@ -1,0 +1,105 @@
+"""The whole run: plan, fit on folds to validate and calibrate, and fit on everything."""
+
+import itertools
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from hmax.datasets import Dataset, Sample
+from hmax.errors import DatasetError
+from hmax.evaluation.average_precision import ap50_by_label
+from hmax.models.cascade.gate import Gate
+from hmax.models.cascade.scanner import CascadeScanner
+from hmax.models.window import WindowModel
+from hmax.threads import parallel_map
+from hmax.training.cascade import proposer_fit, validation, verifier_fit
+from hmax.training.cascade.pictures import Pictures
+from hmax.training.cascade.plan import Plan, make_plan
+from hmax.training.cascade.scenes import Scenes
+from hmax.training.request import Request
+
+logger = logging.getLogger("hmax")
+
+_QUOTA = 0.2
+_STAGES = proposer_fit.ROUNDS + len(verifier_fit.ROUNDS)
+
+
+def train_cascade(dataset: Dataset, request: Request) -> WindowModel:
+    labels = dataset.labels
+    request.progress("Reading images", 0)
+    pictures = Pictures(make_plan(dataset.samples, labels).min_size)
+    samples = _readable(dataset, pictures)
+    plan = make_plan(samples, labels)
+    rng = np.random.default_rng(request.seed)
+    folds = validation.held_out_folds(samples, rng)
+    if not folds:
+        logger.warning("With one image of each label, none can be held out to validate on.")
+    stages_done = itertools.count(1)
+
+    def advance() -> None:
+        share = next(stages_done) / (_STAGES * (len(folds) + 1))
+        request.progress("Learning and validating", 0.05 + 0.95 * share)
+
+    def scenes_of(chosen: Sequence[Sample], own: Plan) -> Scenes:
+        return Scenes(chosen, labels, own, pictures, request.mirror)
+
+    def fit_without(
+        held_out: set[Sample], rng: np.random.Generator
+    ) -> tuple[CascadeScanner, list[validation.Trial]]:
+        seen = [sample for sample in samples if sample not in held_out]
+        own = make_plan(seen, labels)
+        scanner = _fit(scenes_of(seen, own), own, rng, advance)
+        if not held_out:
+            return scanner, []
+        unseen = scenes_of([sample for sample in samples if sample in held_out], plan)
+        return scanner, validation.run_trials(scanner, unseen, rng)
+
+    jobs = [partial(fit_without, fold, rng.spawn(1)[0]) for fold in [set(), *folds]]
+    # The pool has the cores, and BLAS on several threads would sum in another order.
+    with threadpool_limits(1):
+        fits = parallel_map(lambda job: job(), jobs)
+    trials = [trial for _, own in fits for trial in own]
+
+    scanner = fits[0][0]
+    gates = tuple(
+        gate.model_copy(update={"threshold": validation.gate_threshold(trials, label)})
+        for gate, label in zip(scanner.gates, labels, strict=True)
+    )
+    scores = ap50_by_label([t.sample for t in trials], [t.prediction for t in trials])
+    accuracy = {f"held-out AP50 {label}": round(100 * score, 1) for label, score in scores.items()}
+    return WindowModel(
+        request.card("window", dataset, accuracy=accuracy),
+        replace(scanner, gates=gates),
+        [validation.calibration(trials, label) for label in labels],
+    )
+
+
+def _fit(
+    scenes: Scenes, plan: Plan, rng: np.random.Generator, advance: Callable[[], None]
+) -> CascadeScanner:
+    proposer = proposer_fit.fit_proposer(scenes, plan, rng, advance)
+    verifiers = verifier_fit.fit_verifiers(scenes, plan, proposer, rng, advance)
+    gates = tuple(
+        Gate(min_size=label.min_size, threshold=validation.LOOSEST_THRESHOLD, quota=_QUOTA)
+        for label in plan.labels
+    )
+    return CascadeScanner(proposer, gates, verifiers)
+
+
+def _readable(dataset: Dataset, pictures: Pictures) -> list[Sample]:
+    """The samples whose pixels decode. A cut-off file has a good header, so it got this far."""
+    problems = parallel_map(pictures.problem_with, dataset.samples)
+    samples = []
+    for sample, problem in zip(dataset.samples, problems, strict=True):
+        if problem:
+            logger.warning("Skipped %s: %s", sample.path, problem)
+        else:
+            samples.append(sample)
+    for label in dataset.labels:
+        if not any((sample.has_label(label) & ~sample.ignored).any() for sample in samples):
+            raise DatasetError(f"No image with a box of {label!r} could be decoded.")
+    return samples

@@ -1,0 +1,92 @@
+"""What images that a fit never saw say about it: its accuracy, its gates and its calibration."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from hmax import boxes as geometry
+from hmax.boxes import Floats
+from hmax.datasets import Sample
+from hmax.evaluation.matching import FALSE, IGNORED, match
+from hmax.evaluation.predictions import Prediction
+from hmax.models.calibration import Calibration
+from hmax.models.cascade.scanner import CascadeScanner
+from hmax.training.calibration import fit_calibration
+from hmax.training.cascade.scenes import Scene, Scenes
+
+LOOSEST_THRESHOLD = -1.1
+
+_TIGHTEST_THRESHOLD = -0.6
+_FOLDS = 3
+_SMALL_SET = 400  # boxes; a larger set is validated on one fold
+
+
+class Trial(NamedTuple):
+    """One held-out scene."""
+
+    sample: Sample
+    prediction: Prediction
+    gate_scores: dict[str, Floats]  # the first-stage score of each object that was proposed
+
+
+def held_out_folds(samples: Sequence[Sample], rng: np.random.Generator) -> list[set[Sample]]:
+    """The samples that each validating fit must not see. Every fit keeps some of every label."""
+    taught = {
+        sample: {label for label, no in zip(sample.labels, sample.ignored, strict=True) if not no}
+        for sample in samples
+    }
+    images = Counter(label for labels in taught.values() for label in labels)
+    shuffled = [samples[index] for index in rng.permutation(len(samples))]
+    # Dealt in order of their rarest label, so that each fold gets its share of each.
+    shuffled.sort(key=lambda own: min(((images[x], x) for x in taught[own]), default=(0, "")))
+    is_small = sum(len(sample.boxes) for sample in samples) <= _SMALL_SET
+    dealt = [shuffled[i::_FOLDS] for i in range(_FOLDS)] if is_small else [shuffled[::4]]
+    folds = []
+    for fold in dealt:
+        taken = Counter(label for sample in fold for label in taught[sample])
+        needed = {label for label, count in taken.items() if count == images[label]}
+        fold = [sample for sample in fold if not taught[sample] & needed]
+        if any(taught[sample] for sample in fold):
+            folds.append(set(fold))
+    return folds
+
+
+def run_trials(scanner: CascadeScanner, scenes: Scenes, rng: np.random.Generator) -> list[Trial]:
+    return scenes.visit(partial(_run_trial, scanner), 1, rng, varied=False)
+
+
+def _run_trial(scanner: CascadeScanner, scene: Scene, _: np.random.Generator) -> Trial:
+    boxes, scores, labels = [np.empty((0, 4), np.float32)], [np.empty(0, np.float32)], []
+    gate_scores = {}
+    for label_id, proposals in scanner.propose(scene.pyramid, scene.min_sizes).items():
+        scan = scanner.settle(scene.pyramid, label_id, proposals)
+        boxes.append(geometry.clip(scan.boxes, scene.sample.width, scene.sample.height))
+        scores.append(scan.scores)
+        labels += [scene.labels[label_id]] * len(scan.scores)
+        is_on = geometry.iou(scene.boxes(label_id)[0], proposals.boxes) > 0.4
+        best = np.where(is_on, proposals.scores, -np.inf).max(axis=1, initial=-np.inf)
+        gate_scores[scene.labels[label_id]] = best[np.isfinite(best)]
+    every = np.concatenate(scores)
+    return Trial(scene.sample, Prediction(np.concatenate(boxes), labels, every, every), gate_scores)
+
+
+def gate_threshold(trials: Sequence[Trial], label: str) -> float:
+    """A little below the first-stage scores of nearly all held-out objects."""
+    scores = np.concatenate([[], *(trial.gate_scores.get(label, []) for trial in trials)])
+    if not len(scores):
+        return LOOSEST_THRESHOLD
+    lowest = np.percentile(scores, 2) - 0.1 - 1 / np.sqrt(len(scores))
+    return float(np.clip(lowest, LOOSEST_THRESHOLD, _TIGHTEST_THRESHOLD))
+
+
+def calibration(trials: Sequence[Trial], label: str) -> Calibration:
+    """From a score to the chance that its box has an IoU of 0.5 with an object."""
+    own = [trial for trial in trials if label in trial.sample.annotated]
+    if not any(label in trial.sample.labels for trial in own):
+        return Calibration()
+    matches = match([trial.sample for trial in own], [trial.prediction for trial in own], label)
+    counted = matches.outcomes[0] != IGNORED
+    return fit_calibration(matches.confidences[counted], matches.outcomes[0][counted] != FALSE)
