@@ -1,37 +1,143 @@
 """Hold a listing against its images, and keep what can be used."""
 
-import numpy as np
+import math
+from pathlib import Path
 
-from hmax.datasets.listing import Listing
-from hmax.datasets.samples import Sample
+import numpy as np
+from numpy.typing import NDArray
+from PIL.Image import Transpose
+
+from hmax import boxes as geometry
+from hmax.datasets.listing import Entry, Listing
+from hmax.datasets.samples import Sample, Skipped
 from hmax.errors import ImageError
-from hmax.images import image_size
+from hmax.images.files import inspect_image
+from hmax.threads import parallel_map
+
+_Size = tuple[float, float]
+_Corners = NDArray[np.float64]
+
+# What each turn does to a point: swap x and y, then flip x, then flip y.
+_MOVES = {
+    None: (False, False, False),
+    Transpose.FLIP_LEFT_RIGHT: (False, True, False),
+    Transpose.FLIP_TOP_BOTTOM: (False, False, True),
+    Transpose.ROTATE_180: (False, True, True),
+    Transpose.TRANSPOSE: (True, False, False),
+    Transpose.ROTATE_270: (True, True, False),
+    Transpose.ROTATE_90: (True, False, True),
+    Transpose.TRANSVERSE: (True, True, True),
+}
+_SHAPE_TOLERANCE = 0.02
+_SMALLEST_SIDE = 2  # pixels; a click with no drag leaves a box of 0 or 1
+_LEAST_SHARE_INSIDE = 0.25
+
+
+class _MismatchError(Exception):
+    """The annotation does not belong to the image as it is."""
 
 
 def check_listing(listing: Listing, annotated: frozenset[str], source: str) -> list[Sample]:
     """A sample for each usable entry. What is left out is added to `listing.skipped`."""
-    samples = []
-    for entry in listing.entries:
+
+    def check(entry: Entry) -> tuple[Sample | None, list[str]]:
         try:
-            width, height = image_size(entry.image)
-        except ImageError as error:
-            listing.skip(entry.image, str(error).removeprefix(f"{entry.image} "))
-            continue
-        boxes = np.array([box.corners for box in entry.annotations], np.float32).reshape(-1, 4)
-        if entry.relative:
-            boxes *= (width, height, width, height)
-        samples.append(
-            Sample(
-                path=entry.image,
-                width=width,
-                height=height,
-                boxes=boxes,
-                labels=tuple(box.label for box in entry.annotations),
-                ignored=np.array([box.ignored for box in entry.annotations], np.bool_),
-                truncated=np.array([box.truncated for box in entry.annotations], np.bool_),
-                annotated=annotated,
-                is_crop=entry.is_crop,
-                source=source,
+            return _check_entry(entry, annotated, source)
+        except (ImageError, _MismatchError) as error:
+            return None, [str(error).removeprefix(f"{entry.image} ").rstrip(".")]
+
+    entries = _one_entry_an_image(listing.entries)
+    checked = parallel_map(check, entries)
+    for entry, (_, reasons) in zip(entries, checked, strict=True):
+        listing.skipped += [Skipped(str(entry.image), reason) for reason in reasons]
+    return [sample for sample, _ in checked if sample]
+
+
+def _one_entry_an_image(entries: list[Entry]) -> list[Entry]:
+    """Apart, each listing of an image would make negatives of the other's objects."""
+    by_image: dict[Path, Entry] = {}
+    for entry in entries:
+        first = by_image.setdefault(entry.image, entry)
+        if first is not entry:
+            first.annotations += entry.annotations
+    return list(by_image.values())
+
+
+def _check_entry(entry: Entry, annotated: frozenset[str], source: str) -> tuple[Sample, list[str]]:
+    stored, turn = inspect_image(entry.image)
+    width, height = stored[::-1] if _MOVES[turn][0] else stored
+    written = list({(box.label, box.corners): box for box in entry.annotations}.values())
+    corners = np.array([box.corners for box in written], float).reshape(-1, 4)
+    corners[~np.isfinite(corners) | (abs(corners) > 1e9)] = np.nan
+    if written:
+        corners = _ordered(_in_upright_pixels(_ordered(corners), entry, (width, height), turn))
+
+    kept, reasons = [], []
+    for index, box in enumerate(written):
+        if fault := _fault(corners[index], width, height):
+            reasons.append(f"{box.where or f'box {index + 1}'} ({box.label}) {fault}")
+            annotated -= {box.label}  # that object may be anywhere, so nothing here is a negative
+        else:
+            kept.append(index)
+    sample = Sample(
+        path=entry.image,
+        width=width,
+        height=height,
+        boxes=corners[kept].astype(np.float32),
+        labels=tuple(written[index].label for index in kept),
+        ignored=np.array([written[index].ignored for index in kept], np.bool_),
+        truncated=np.array([written[index].truncated for index in kept], np.bool_),
+        annotated=annotated,
+        is_crop=entry.is_crop,
+        source=source,
+    )
+    return sample, reasons
+
+
+def _ordered(corners: _Corners) -> _Corners:
+    """A box dragged from right to left is the same box."""
+    return np.sort(corners.reshape(-1, 2, 2), axis=1).reshape(-1, 4)
+
+
+def _in_upright_pixels(
+    corners: _Corners, entry: Entry, size: _Size, turn: Transpose | None
+) -> _Corners:
+    """Boxes are taken as drawn on the upright image, unless the annotation shows otherwise."""
+    if entry.relative:
+        across, down = entry.margin or (0, 0)
+        if 2 * across >= size[0] or 2 * down >= size[1]:
+            raise _MismatchError(f"is {size[0]}×{size[1]} pixels, all of which is margin")
+        return corners * np.tile(size, 2) + np.array([across, down, -across, -down])
+    swaps, flips_x, flips_y = _MOVES[turn]
+    frame = entry.stated_size or size
+    if not entry.stated_size and swaps and _fit(corners, size[::-1]) and not _fit(corners, size):
+        frame = size[::-1]
+    shares = corners / np.tile(frame, 2)
+    if not _same_shape(frame, size):
+        if not (swaps and _same_shape(frame[::-1], size)):
+            raise _MismatchError(
+                f"is {size[0]}×{size[1]} pixels, but its boxes are for {frame[0]:g}×{frame[1]:g}"
             )
-        )
-    return samples
+        # The labelling tool ignored EXIF and showed the pixels as stored.
+        shares = shares[:, [1, 0, 3, 2]]
+        shares = np.where([flips_x, flips_y] * 2, 1 - shares, shares)
+    return shares * np.tile(size, 2)
+
+
+def _same_shape(a: _Size, b: _Size) -> bool:
+    return math.isclose(a[0] / a[1], b[0] / b[1], rel_tol=_SHAPE_TOLERANCE)
+
+
+def _fit(corners: _Corners, size: _Size) -> bool:
+    return not (corners[:, 2:] > np.multiply(size, 1 + _SHAPE_TOLERANCE)).any()
+
+
+def _fault(box: _Corners, width: int, height: int) -> str | None:
+    if np.isnan(box).any():
+        return "does not have four numbers"
+    if geometry.sides(box).min() < _SMALLEST_SIDE - 1e-6:
+        return "is empty"
+    inside = geometry.areas(geometry.clip(box, width, height))
+    if inside < _LEAST_SHARE_INSIDE * geometry.areas(box):
+        return f"lies outside the image, which is {width}×{height} pixels"
+    return None

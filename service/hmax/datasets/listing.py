@@ -13,12 +13,17 @@ NO_SPLIT = ""
 
 @dataclass(frozen=True)
 class Annotation:
-    """One box: x_min, y_min, x_max, y_max, with the image's top left corner at 0, 0."""
+    """One box: x_min, y_min, x_max, y_max, with the image's top left corner at 0, 0.
+
+    Attributes:
+        where: How to find it in its file, for messages.
+    """
 
     label: str
     corners: Corners
     ignored: bool = False
     truncated: bool = False
+    where: str = ""
 
 
 @dataclass
@@ -27,12 +32,16 @@ class Entry:
 
     Attributes:
         relative: Corners are shares of the image's width and height, not pixels.
+        stated_size: The image's width and height according to the annotation.
+        margin: For a crop, the pixels across and down between its edge and its object.
     """
 
     image: Path
     annotations: list[Annotation] = field(default_factory=list)
     relative: bool = False
     is_crop: bool = False
+    stated_size: tuple[float, float] | None = None
+    margin: tuple[float, float] | None = None
 
 
 @dataclass

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hmax.datasets import uiuc
+from hmax.datasets import coco, crops, imglab, labelme, tables, uiuc, voc, yolo
 from hmax.datasets.checking import check_listing
 from hmax.datasets.listing import NO_SPLIT, Entry, Listing, Splits
 from hmax.datasets.samples import Dataset, Sample
@@ -15,7 +15,8 @@ from hmax.images import find_images
 
 Paths = str | Path | Iterable[str | Path]
 
-_FORMATS = (uiuc,)
+# The first that recognises a path reads it, so the more particular formats come first.
+_FORMATS = (uiuc, voc, labelme, imglab, coco, tables, yolo, crops)
 
 
 @dataclass
@@ -39,9 +40,10 @@ def load_dataset(
     labels: Sequence[str] | None = None,
     rename: Mapping[str, str] | None = None,
     negatives: Paths | None = None,
-    margin: float | Sequence[float] | None = None,
+    margin: str | float | Sequence[float] | None = None,
+    background_is_class: bool = False,
 ) -> Dataset:
-    """Read one or more data sets. Only the images' headers are opened.
+    """Read one or more data sets. Each image is checked, and none is kept in memory.
 
     Args:
         paths: Annotation files or folders. The format of each is recognised.
@@ -51,6 +53,9 @@ def load_dataset(
         rename: New labels by old label.
         negatives: Folders of photos that have none of the objects.
         margin: Pixels between the edge of a crop and its object: one number, or across and down.
+            A `margin.txt` beside the crops goes first.
+        background_is_class: A folder named `background` is a class, as a classifier needs, and
+            not the negatives.
 
     Raises:
         DatasetError: The meaning is unclear, or no usable box is left.
@@ -60,6 +65,12 @@ def load_dataset(
         raise DatasetError("No data set was given.")
     if split is not None and all(source.split == NO_SPLIT for source in sources):
         raise DatasetError(f"There is no split {split!r}: {sources[0].name} declares no splits.")
+    crop_listings = [source.listing for source in sources if source.format == crops.FORMAT]
+    if margin is not None:
+        _set_margin(crop_listings, margin)
+    if not background_is_class:
+        for listing in crop_listings:
+            crops.drop_background(listing)
     _relabel(sources, rename or {}, labels)
     every_label = set().union(*(source.labels for source in sources))
     sources += [_open_negatives(folder, every_label) for folder in _as_paths(negatives or ())]
@@ -107,6 +118,16 @@ def _open_negatives(folder: Path, labels: set[str]) -> _Source:
     if not entries:
         raise DatasetError(f"There are no images in {folder}, which was given as negatives.")
     return _Source(folder.resolve().name, "negatives", NO_SPLIT, Listing(entries, set(labels)))
+
+
+def _set_margin(listings: list[Listing], margin: str | float | Sequence[float]) -> None:
+    if not listings:
+        raise DatasetError("A margin is for folders of crops, and none was given.")
+    values = [margin] if isinstance(margin, str | int | float) else margin
+    pixels = crops.parse_margin(",".join(map(str, values)), "The margin")
+    for listing in listings:
+        for entry in listing.entries:
+            entry.margin = entry.margin or pixels
 
 
 def _relabel(

@@ -141,6 +141,15 @@ def image_size(file: EncodedImage) -> tuple[int, int]:
         return (height, width) if upright_turn(image) in _SIDEWAYS_TURNS else (width, height)
 
 
+def inspect_image(file: EncodedImage) -> tuple[tuple[int, int], Image.Transpose | None]:
+    """The size as stored and the turn that makes it upright, once the file proves whole."""
+    with open_image(file) as image:
+        size, turn = image.size, upright_turn(image)
+        image.draft("L", (1, 1))  # a JPEG then decodes at an eighth of its size
+        image.load()
+        return size, turn
+
+
 def find_images(folder: str | os.PathLike[str]) -> list[Path]:
     """The images in a folder and below, in natural order (2 before 10), leaving out hidden ones."""
     found = []
