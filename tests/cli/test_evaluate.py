@@ -1,5 +1,8 @@
-from tests.blobs import install, small_uiuc
+import re
+
+from tests.blobs import install, paint, small_uiuc
 from tests.cli.running import run
+from tests.datasets import writers
 
 
 def evaluate(*arguments):
@@ -12,3 +15,42 @@ def test_uiuc_gets_both_official_scores(tmp_path, monkeypatch):
         "single-scale: recall at equal error 50.0% (1 of 2 cars)",
         "multi-scale: recall at equal error 100.0% (1 of 1 cars)",
     ]
+
+
+def test_uiuc_takes_another_label_and_gets_a_report(tmp_path, monkeypatch):
+    install(monkeypatch, "auto")
+    result = evaluate(small_uiuc(tmp_path), "--rename", "car=auto", "--report", tmp_path / "out")
+    assert "1 of 2 cars" in result.stdout
+    assert "<h2>multi-scale</h2>" in (tmp_path / "out/index.html").read_text()
+
+
+def one_hit_one_miss_one_false_box(root, label):
+    boxes = {"<i>": [(label, 10, 20, 110, 60), (label, 150, 100, 200, 150)], "empty": []}
+    file = writers.coco(root, boxes)
+    paint(root / "images/<i>.jpg", (8, 16, 112, 64, 255))
+    paint(root / "images/empty.jpg", (8, 16, 112, 64, 200))
+    return file
+
+
+def test_boxes_get_a_row_for_each_label(tmp_path, monkeypatch):
+    install(monkeypatch, "person", "bus")
+    file = one_hit_one_miss_one_false_box(tmp_path, "pedestrian")
+    assert "--rename" in evaluate(file).stderr
+    result = evaluate(file, "--rename", "pedestrian=person")
+    row = re.split(r"\s\s+", result.stdout.splitlines()[1])
+    assert row[:3] == ["person", "2", "2"]
+    assert row[3].startswith("50.5")
+    assert row[5:7] == ["50.0 (1/2)", "50.0 (1/2)"]
+    assert row[7].startswith("100.0")
+    assert "Not scored, as the data has none (see --rename): bus" in result.stderr
+
+
+def test_the_report_shows_the_mistakes_and_keeps_names_as_text(tmp_path, monkeypatch):
+    label = "<script>$x^$"
+    install(monkeypatch, label)
+    evaluate(one_hit_one_miss_one_false_box(tmp_path, label), "--report", tmp_path / "out")
+    page = (tmp_path / "out/index.html").read_text()
+    assert "&lt;i&gt;.jpg: not found" in page
+    assert "empty.jpg: confidence 0.78" in page
+    assert page.count("<img") == page.count('src="data:image/') == 3
+    assert "<script>" not in page

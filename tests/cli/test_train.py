@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.blobs import blob_model, small_uiuc
+from tests.blobs import blob_model, paint, small_uiuc
 from tests.cli.running import run
 
 
@@ -69,3 +69,15 @@ def test_a_bad_option_stops_it_before_training(tmp_path, trainer, arguments, mes
     assert result.exit_code != 0
     assert message in result.stderr
     assert not trainer.calls
+
+
+@pytest.mark.parametrize(
+    ("kind", "labels"), [("ebim", ("cat",)), ("classifier", ("background", "cat"))]
+)
+def test_crops_reach_the_trainer_as_the_kind_needs_them(tmp_path, trainer, kind, labels):
+    for name in ("cat/1.png", "background/1.png"):
+        paint(tmp_path / name)
+    train(tmp_path, "--kind", kind, "--margin", "10,20")
+    dataset = trainer.calls[0][0]
+    assert dataset.labels == labels
+    assert dataset.samples[1].boxes.tolist() == [[10, 20, 290, 180]]

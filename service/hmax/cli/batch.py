@@ -44,4 +44,4 @@ def run_batch(arguments: list[str], output: Format[Any]) -> bool:
 def _expand(arguments: list[str]) -> Iterator[str]:
     """The images in each folder. Anything else stands for itself, as it was typed."""
     for argument in arguments:
-        yield from map(str, find_images(argument) or [argument])
+        yield from [str(path) for path in find_images(argument)] or [argument]

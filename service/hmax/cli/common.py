@@ -1,10 +1,13 @@
 """Options and output that the commands share."""
 
+from collections.abc import Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hmax.errors import OptionError
 from hmax.settings import MODEL_STORE_VARIABLE, THREADS_VARIABLE
 
 if TYPE_CHECKING:
@@ -59,6 +62,15 @@ def load_model(store: "ModelStore", model: str | None) -> "Model":
     return load(model, model_store=store.folder)
 
 
+def require_extra(extra: str, module: str, option: str) -> None:
+    """Stop before any work is done if an option needs a package that is not installed."""
+    if find_spec(module) is None:
+        raise OptionError(
+            f"{option} needs {module}: install hmax with its {extra!r} extra, "
+            f"as in pip install '.[{extra}]'."
+        )
+
+
 def printable(text: str) -> str:
     """`text` on one line, with control characters spelled out so that a terminal obeys none."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
@@ -67,3 +79,11 @@ def printable(text: str) -> str:
 def say(message: str) -> None:
     """Write one line of plain text to standard error."""
     typer.echo(printable(message), err=True)
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    """Write aligned columns to standard output."""
+    cells = [list(map(printable, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        typer.echo("  ".join(map(str.ljust, row, widths)).rstrip())

@@ -18,6 +18,14 @@ RenameOption = Annotated[
     list[str] | None,
     typer.Option("--rename", metavar="OLD=NEW", help="Rename a label of the data. Repeatable."),
 ]
+MarginOption = Annotated[
+    str | None,
+    typer.Option(
+        "--margin",
+        metavar="PIXELS",
+        help="From the edge of each crop to its object: 16, or 28,32 for across and down.",
+    ),
+]
 
 
 def parse_renames(pairs: list[str] | None) -> dict[str, str]:

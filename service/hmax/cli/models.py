@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from hmax.cli.common import ModelStoreOption, ThreadsOption, printable, say, set_up
+from hmax.cli.common import ModelStoreOption, ThreadsOption, print_table, say, set_up
 from hmax.errors import ModelFileError
 
 
@@ -29,6 +29,4 @@ def models(
             say(str(error))
         else:
             rows.append((info.name, info.kind, info.version, ", ".join(info.labels)))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        typer.echo(printable("  ".join(map(str.ljust, row, widths)).rstrip()))
+    print_table(rows)

@@ -7,7 +7,13 @@ from typing import Annotated, Literal
 import typer
 
 from hmax.cli.common import ModelStoreOption, ThreadsOption, printable, set_up
-from hmax.cli.dataset_options import RenameOption, SplitOption, announce, parse_renames
+from hmax.cli.dataset_options import (
+    MarginOption,
+    RenameOption,
+    SplitOption,
+    announce,
+    parse_renames,
+)
 from hmax.cli.progress import showing_progress
 
 
@@ -35,6 +41,7 @@ def train(
         typer.Option(metavar="FOLDER", help="Photos with none of the objects. Repeatable."),
     ] = None,
     split: SplitOption = None,
+    margin: MarginOption = None,
     mirror: Annotated[
         bool, typer.Option(help="Also learn mirror images. Turn off if left and right matter.")
     ] = True,
@@ -50,7 +57,14 @@ def train(
     from hmax.datasets import load_dataset
 
     dataset = load_dataset(
-        datasets, purpose="train", split=split, labels=labels, rename=renames, negatives=negatives
+        datasets,
+        purpose="train",
+        split=split,
+        labels=labels,
+        rename=renames,
+        negatives=negatives,
+        margin=margin,
+        background_is_class=kind == "classifier",
     )
     announce(dataset)
 

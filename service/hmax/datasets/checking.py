@@ -107,7 +107,7 @@ def _in_upright_pixels(
         across, down = entry.margin or (0, 0)
         if 2 * across >= size[0] or 2 * down >= size[1]:
             raise _MismatchError(f"is {size[0]}×{size[1]} pixels, all of which is margin")
-        return corners * np.tile(size, 2) + np.array([across, down, -across, -down])
+        return np.asarray(corners * np.tile(size, 2) + (across, down, -across, -down))
     swaps, flips_x, flips_y = _MOVES[turn]
     frame = entry.stated_size or size
     if not entry.stated_size and swaps and _fit(corners, size[::-1]) and not _fit(corners, size):
@@ -121,7 +121,7 @@ def _in_upright_pixels(
         # The labelling tool ignored EXIF and showed the pixels as stored.
         shares = shares[:, [1, 0, 3, 2]]
         shares = np.where([flips_x, flips_y] * 2, 1 - shares, shares)
-    return shares * np.tile(size, 2)
+    return np.asarray(shares * np.tile(size, 2))
 
 
 def _same_shape(a: _Size, b: _Size) -> bool:

@@ -3,7 +3,9 @@
 import unicodedata
 from collections import defaultdict
 from functools import cached_property
-from os.path import commonprefix, isfile, normpath
+from itertools import takewhile
+from operator import eq
+from os.path import isfile, normpath
 from pathlib import Path, PurePath, PureWindowsPath
 
 from hmax.datasets.listing import Listing
@@ -94,4 +96,4 @@ def _folded_parts(path: PurePath) -> tuple[str, ...]:
 
 
 def _shared(a: tuple[str, ...], b: tuple[str, ...]) -> int:
-    return len(commonprefix([a, b]))
+    return sum(takewhile(bool, map(eq, a, b)))

@@ -1,6 +1,6 @@
 """The official scoring rule of the UIUC car database, and recall at equal error."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hmax.datasets import Sample, load_dataset
-from hmax.datasets.uiuc import LABEL, MULTI_SCALE, SINGLE_SCALE, WINDOW_HEIGHT, WINDOW_WIDTH
+from hmax.datasets.uiuc import MULTI_SCALE, SINGLE_SCALE, WINDOW_HEIGHT, WINDOW_WIDTH
 from hmax.errors import DatasetError
 from hmax.evaluation.predictions import Prediction, predict
 from hmax.models.base import Model
@@ -35,9 +35,11 @@ class UiucScore:
         return self.found / self.cars
 
 
-def load_test_set(folder: str | Path, test_set: str) -> tuple[Sample, ...]:
+def load_test_set(
+    folder: str | Path, test_set: str, rename: Mapping[str, str] | None = None
+) -> tuple[Sample, ...]:
     """All images of one of `TEST_SETS`. A score on fewer would not be the official one."""
-    dataset = load_dataset(folder, purpose="evaluate", split=test_set)
+    dataset = load_dataset(folder, purpose="evaluate", split=test_set, rename=rename)
     if dataset.skipped:
         raise DatasetError(f"The {test_set} test set is incomplete. {dataset.skipped[0]}")
     return dataset.samples
@@ -46,7 +48,7 @@ def load_test_set(folder: str | Path, test_set: str) -> tuple[Sample, ...]:
 def predict_test_set(model: Model, samples: Sequence[Sample], test_set: str) -> list[Prediction]:
     """Every car that the model finds, at the sizes that the test set calls for."""
     sizes = SINGLE_SCALE_SIZES if test_set == SINGLE_SCALE else {}
-    return predict(model, samples, labels=[LABEL], **sizes)
+    return predict(model, samples, labels=sorted(samples[0].annotated), **sizes)
 
 
 def evaluate_uiuc(model: Model, folder: str | Path, test_set: str) -> UiucScore:
