@@ -25,6 +25,7 @@ class C1Spec(Record):
     """How S1 and C1 are computed. The defaults are the base model of both papers."""
 
     orientations: int = Field(default=4, ge=2, le=64, multiple_of=2)
+    zero_mean: bool = Field(default=True, description="Whether the filters ignore brightness.")
     inhibition: float = Field(default=0, ge=0, lt=1, description="Mutch and Lowe's h.")
     pooling: Literal["maximum", "energy"] = "maximum"
     sparsity: float = Field(default=0, ge=0, description="EBIM's α. Zero keeps every cell.")
@@ -108,7 +109,8 @@ def _pool_scale(
     needs_whole_scale = spec.sparsity or spec.pooling == "energy"
     strip = rows if needs_whole_scale else max(_STRIP_PIXELS // image.shape[1], 4 * CELL_SIDE)
     for top in range(0, rows, strip):
-        units = s1(image[top : top + strip + 2 * RADIUS], spec.orientations, spec.inhibition)
+        band = image[top : top + strip + 2 * RADIUS]
+        units = s1(band, spec.orientations, spec.inhibition, spec.zero_mean)
         for level, (row_spans, column_spans) in spans.items():
             left, height, width = pyramid.layout[level]
             part = np.s_[..., :height, left : left + width]
@@ -128,7 +130,7 @@ def _spans(pyramid: C1, level: int, pixel: NDArray[np.float64]) -> tuple[Spans, 
     def along(axis: int) -> Spans:
         edges = np.arange(-1, pyramid.layout[level, 2 - axis] + 1) * pyramid.steps[level, axis]
         units = (pyramid.origins[level, axis] + edges) / pixel[axis] - RADIUS - 0.5
-        first = np.ceil(units).astype(np.intp)
+        first = np.ceil(units - 1e-9).astype(np.intp)
         return np.column_stack([first[:-2], first[2:]])
 
     return along(1), along(0)

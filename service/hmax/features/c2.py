@@ -102,7 +102,8 @@ def best_matches_near_homes(
             near = (np.abs(centres - home[1:] * window[2:]) <= reach).all(axis=1)
             wanted = np.zeros(pyramid.active.size, np.bool_)
             wanted[candidates] = near & (np.abs(places[:, 0] - home[0]) <= tolerance.levels)
-            _search(pyramid.cells, *_cover(wanted), member, *taps, distances, corners)
+            starts, barriers = _cover(wanted)
+            _search(pyramid.cells, starts, barriers, member, *taps, distances, corners)
     return responses(distances, prototypes), corners
 
 

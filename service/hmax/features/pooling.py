@@ -1,5 +1,8 @@
 """From S1 units to C1 cells: the maximum, EBIM's weighted energy, and EBIM's sparsity mask."""
 
+import math
+from typing import cast
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -61,7 +64,8 @@ def pool(
     )
     weigh = energies is not None
     out = peaks if energies is None else energies
-    _pool(units.base, units, row_spans, column_spans, active, peaks, weigh, out)
+    flat = cast(Array, units.base)
+    _pool(flat, units, row_spans, column_spans, active, peaks, weigh, out)
 
 
 @kernel
@@ -124,6 +128,6 @@ def _weighted_energy(units: Array, row: int, column: int) -> float:
                     unit = units[y + down - 1, x + across - 1]
                     total += unit
                     squares += unit * unit
-            variance = max(squares / 9 - (total / 9) ** 2, DEVIATION_FLOOR**2)
-            energy += units[y, x] ** 2 / np.sqrt(variance)
+            variance = max(float(squares / 9 - (total / 9) ** 2), DEVIATION_FLOOR**2)
+            energy += units[y, x] ** 2 / math.sqrt(variance)
     return energy / 9

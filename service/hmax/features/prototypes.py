@@ -67,7 +67,7 @@ class Prototypes:
         """The inverse of `arrays`. The kernels check no bounds, so this does."""
         loaded = cls(*(arrays[prefix + field.name] for field in fields(cls)))
         count, total = len(loaded), len(loaded.values)
-        expected = [
+        expected: list[tuple[Any, ...]] = [
             (np.int32, (count,)),
             (np.int32, (count,)),
             (np.float32, (count, 3)),

@@ -1,5 +1,7 @@
 """Four `Lanes` as one tuple: enough independent sums to keep the CPU's multipliers busy."""
 
+import numpy as np
+
 from hmax.features.jit import inline
 from hmax.features.lanes import LANES, Array, Lanes, load, minimum, smallest, splat, store
 
@@ -73,5 +75,5 @@ def add_squares(sums: Quad, a: Quad) -> Quad:
 
 
 @inline
-def least(a: Quad) -> float:
+def least(a: Quad) -> np.float32:
     return smallest(minimum(minimum(a[0], a[1]), minimum(a[2], a[3])))  # type: ignore[no-any-return]

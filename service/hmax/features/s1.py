@@ -33,18 +33,20 @@ _HALF_DISC = DISC & ((_Y > 0) | ((_Y == 0) & (_X >= 0)))
 _ENERGY_FLOOR = np.float32(1e-4)
 
 
-def gabor_filters(orientations: int) -> NDArray[np.float64]:
-    """(orientations, 11, 11) filters on a disc, with mean 0 and a sum of squares of 1."""
+def gabor_filters(orientations: int, zero_mean: bool = True) -> NDArray[np.float64]:
+    """(orientations, 11, 11) filters on a disc, each with a sum of squares of 1."""
     angles = np.pi * np.arange(orientations)[:, None, None] / orientations
     across = _X * np.cos(angles) - _Y * np.sin(angles)
     along = _X * np.sin(angles) + _Y * np.cos(angles)
     envelope = np.exp(-(across**2 + (ASPECT * along) ** 2) / (2 * WIDTH**2))
     filters = envelope * np.cos(2 * np.pi * across / WAVELENGTH)
-    filters = (filters - filters[:, DISC].mean(axis=1)[:, None, None]) * DISC
+    filters = (filters - zero_mean * filters[:, DISC].mean(axis=1)[:, None, None]) * DISC
     return np.asarray(filters / np.linalg.norm(filters, axis=(1, 2), keepdims=True))
 
 
-def s1(image: NDArray[np.float32], orientations: int, inhibition: float = 0) -> Array:
+def s1(
+    image: NDArray[np.float32], orientations: int, inhibition: float = 0, zero_mean: bool = True
+) -> Array:
     """|X·G| / |X| wherever a filter fits, for an even number of orientations.
 
     Returns:
@@ -57,14 +59,14 @@ def s1(image: NDArray[np.float32], orientations: int, inhibition: float = 0) -> 
     offsets = (_Y * width + _X)[_HALF_DISC]
     length = -(-(rows * width + LANES) // QUAD) * QUAD  # pooling reads whole vectors
     responses = np.empty((orientations, length), np.float32)
-    weights = _folded_filters(orientations)
-    _respond(pixels, RADIUS * (width + 1), offsets, weights, inhibition, responses)
+    weights = _folded_filters(orientations, zero_mean)
+    _respond(pixels, RADIUS * (width + 1), offsets, weights, float(inhibition), responses)
     return responses[:, : rows * width].reshape(orientations, rows, width)[..., : -2 * RADIUS]
 
 
 @functools.cache
-def _folded_filters(orientations: int) -> Array:
-    weights = gabor_filters(orientations)[:, _HALF_DISC]
+def _folded_filters(orientations: int, zero_mean: bool) -> Array:
+    weights = gabor_filters(orientations, zero_mean)[:, _HALF_DISC]
     weights[:, 0] /= 2  # the centre is its own opposite
     return np.ascontiguousarray(weights, np.float32)
 

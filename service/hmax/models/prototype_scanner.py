@@ -13,6 +13,7 @@ from hmax.boxes import Floats, centres, sizes
 from hmax.errors import TooLargeError
 from hmax.features.c1 import C1, LEVEL_RATIO, C1Spec, c1
 from hmax.features.c2 import Tolerance, Windows, c2_in_windows
+from hmax.features.jit import kernel
 from hmax.features.prototypes import Prototypes
 from hmax.features.pyramid import Grey
 from hmax.models.explanation import Explanation
@@ -26,7 +27,7 @@ from hmax.results import Record
 # are 5 × 2 pixels and its neighbourhood is ±55 × ±40.
 _STEP = 0.05
 _OVERHANG = np.array([0.15, 0.075])
-_NEIGHBOURHOOD = {"across": 0.55, "down": 1.0}
+_ACROSS, _DOWN = 0.55, 1.0
 
 MAX_PIXELS = 17_000_000  # of the enlarged image: 1280 × 720 searched from 53 pixels up
 _RESPONSES_AT_ONCE = 1 << 20
@@ -47,7 +48,7 @@ class WindowSpec(Record):
 
     def sides(self, size: float) -> NDArray[np.float64]:
         """The width and height of a window of this shape and some size."""
-        return np.array([self.width, self.height]) * size / self.size
+        return np.array([self.width * size / self.size, self.height * size / self.size])
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +65,8 @@ class Detector:
             return NO_WINDOW
         windows = self._windows(grey.shape, ladder)
         boxes, scores = windows.boxes(), self._score(self._c1(grey, ladder), windows)
-        kept = suppress_neighbours(boxes, scores, **_NEIGHBOURHOOD)
+        kept = suppress_neighbours(boxes, scores, across=_ACROSS, down=_DOWN)
+        kept = kept[_are_peaks(boxes, scores, kept)]
         return Scan(boxes[kept], scores[kept], float(scores[kept[0]]))
 
     def explain(self, grey: Grey, box: Floats) -> Explanation:
@@ -118,6 +120,22 @@ class Detector:
             found -= self.svm.means[some, None]
             scores += np.einsum("f,fw->w", self.svm.weights[0, some], np.nan_to_num(found, False))
         return scores
+
+
+@kernel
+def _are_peaks(boxes: Floats, scores: Floats, kept: NDArray[np.intp]) -> NDArray[np.bool_]:
+    """Which of `kept` have no better window in their neighbourhood, even a suppressed one."""
+    peaks = np.empty(len(kept), np.bool_)
+    xs, ys = (boxes[:, 0] + boxes[:, 2]) / 2, (boxes[:, 1] + boxes[:, 3]) / 2
+    for index, own in enumerate(kept):
+        across = (_ACROSS + 1e-4) * (boxes[own, 2] - boxes[own, 0])
+        down = (_DOWN + 1e-4) * (boxes[own, 3] - boxes[own, 1])
+        x, y, score, better = xs[own], ys[own], scores[own], 0
+        for other in range(len(scores)):
+            near = (abs(xs[other] - x) < across) & (abs(ys[other] - y) < down)
+            better += near & (scores[other] > score)
+        peaks[index] = better == 0
+    return peaks
 
 
 class PrototypeScanner(Scanner):

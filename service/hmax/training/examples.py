@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from hmax.boxes import Floats, areas, around, centres, intersections, sides, sizes
+from hmax.boxes import Floats, areas, around, centres, intersections, iou, shifted, sides, sizes
 from hmax.datasets import Dataset, Sample
 from hmax.errors import DatasetError
 from hmax.features.pyramid import Grey
@@ -19,6 +19,7 @@ from hmax.threads import parallel_map
 Output = TypeVar("Output")
 
 _MOST_OVERLAP = 0.2  # of the smaller of a background box and an object
+_NEAR_MISS_IOU = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +88,7 @@ def background_for(
         sample = photos[rng.integers(len(photos))]
         extent, side = (
             np.array([sample.width, sample.height]),
-            sides(like[rng.integers(len(like))].box),
+            sides(like[int(rng.integers(len(like)))].box),
         )
         side = side * min(1, (extent / side).min())
         box = around(side / 2 + rng.random(2) * (extent - side), side)
@@ -101,6 +102,22 @@ def background_for(
             "named background, or give a folder of photos as --negatives."
         )
     return found
+
+
+def near_misses(
+    objects: Sequence[Example], label: str, count: int, rng: np.random.Generator
+) -> list[Example]:
+    """Up to `count` boxes on objects in photos, but too large, too small or off centre."""
+    in_photos = [example for example in objects if not example.sample.is_crop]
+    found: list[Example] = []
+    for _ in range(10 * count if in_photos else 0):
+        example = in_photos[rng.integers(len(in_photos))]
+        growth = rng.uniform(-0.8, 0.8)
+        box = shifted(example.box, np.array([*rng.normal(0, 0.2, 2), growth, growth]))
+        boxes = example.sample.boxes[example.sample.has_label(label)]
+        if iou(box[None], np.vstack([boxes, example.box])).max() < _NEAR_MISS_IOU:
+            found.append(Example(example.sample, box))
+    return found[:count]
 
 
 def map_examples(
@@ -127,6 +144,6 @@ def folds_of(
     for example, own in zip(examples, classes.tolist(), strict=True):
         highest[example.sample] = max(own, highest.get(example.sample, own))
     samples = list(highest)
-    dealt = np.lexsort((rng.random(len(samples)), list(highest.values())))
+    dealt = np.lexsort((rng.random(len(samples)), np.array(list(highest.values()))))
     fold = {samples[index]: turn % count for turn, index in enumerate(dealt.tolist())}
     return np.array([fold[example.sample] for example in examples], np.intp)

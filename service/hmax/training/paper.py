@@ -21,6 +21,7 @@ from hmax.training.examples import (
     background_for,
     folds_of,
     map_examples,
+    near_misses,
     objects_of,
     with_mirrors,
 )
@@ -28,7 +29,7 @@ from hmax.training.request import Request
 from hmax.training.sampling import sample_pool
 from hmax.training.svm import fit_svm, tournament
 
-C1_SPEC = C1Spec(orientations=12, inhibition=0.5)
+C1_SPEC = C1Spec(orientations=12, zero_mean=False, inhibition=0.5)
 TOLERANCE = Tolerance(position=0.05, levels=1)
 POOL, KEPT, GROUP = 4000, 500, 1000
 
@@ -76,6 +77,7 @@ def _train_label(
     objects = [example.reshaped(spec.width / spec.height) for example in objects]
     wanted = int(np.clip(4 * len(objects), _LEAST_BACKGROUND, _MOST_BACKGROUND))
     background = background_for(dataset, label, objects, wanted, rng)
+    background += near_misses(objects, label, wanted // 3, rng)
     if mirror:
         objects = with_mirrors(objects)
         background = at_most(with_mirrors(background), wanted, rng)
