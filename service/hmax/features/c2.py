@@ -107,6 +107,55 @@ def best_matches_near_homes(
     return responses(distances, prototypes), corners
 
 
+def best_in_blocks(pyramid: C1, prototypes: Prototypes, rows: int, columns: int) -> Array:
+    """(rows, columns, n) each prototype's best match at its home level, in each block of the image.
+
+    A match is 1 − |X − P|² / |P|², and 0 if that is no better than a blank patch would be.
+    """
+    best = np.zeros((rows, columns, len(prototypes)), np.float32)
+    taps = tap_offsets(pyramid, prototypes), prototypes.values, prototypes.bounds
+    for size in np.unique(prototypes.sizes).tolist():
+        corners = np.flatnonzero(searchable(pyramid, size))
+        places = places_of(pyramid, corners)
+        shares = pyramid.centres(places, np.array([size])) / pyramid.extent
+        blocks = np.zeros(pyramid.active.size, np.intp)
+        blocks[corners] = (shares * (columns, rows)).astype(np.intp) @ (1, columns)
+        for level in np.unique(prototypes.homes[prototypes.sizes == size, 0]):
+            members = np.flatnonzero((prototypes.sizes == size) & (prototypes.homes[:, 0] == level))
+            wanted = np.zeros(pyramid.active.size, np.bool_)
+            wanted[corners[places[:, 0] == level]] = True
+            starts, barriers = _cover(wanted)
+            out = best.reshape(rows * columns, -1)
+            _search_blocks(pyramid.cells, starts, barriers, blocks, members, *taps, out)
+    return best
+
+
+@kernel
+def _search_blocks(
+    cells: Array,
+    starts: Indices,
+    barriers: Array,
+    blocks: Indices,
+    members: Indices,
+    offsets: Offsets,
+    values: Array,
+    bounds: Indices,
+    best: Array,
+) -> None:
+    found = np.empty(QUAD, np.float32)
+    for member in members:
+        first, end, blank = bounds[member], bounds[member + 1], 1e-9
+        for tap in range(first, end):
+            blank += values[tap] ** 2
+        for run in range(0, len(starts), 4):
+            at = starts[run], starts[run + 1], starts[run + 2], starts[run + 3]
+            sums = quads.load_run(barriers, run * LANES)
+            quads.store_run(found, 0, add_distances(sums, cells, at, offsets, values, first, end))
+            for lane in range(QUAD):
+                block = blocks[starts[run + lane // LANES] + lane % LANES]
+                best[block, member] = max(best[block, member], 1 - found[lane] / blank)
+
+
 @kernel
 def _cover(wanted: NDArray[np.bool_]) -> tuple[Indices, Array]:
     """Vectors that cover the wanted positions, in fours: their starts, and ∞ in unwanted lanes."""

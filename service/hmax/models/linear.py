@@ -6,7 +6,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from hmax.features.codebook import project
 from hmax.features.lanes import Array
+
+_FEW = 32  # rows for which BLAS is not worth its threads
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +26,14 @@ class Linear:
     biases: Array
     means: Array
 
+    def __post_init__(self) -> None:
+        for name, array in vars(self).items():
+            vars(self)[name] = np.ascontiguousarray(array, np.float32)
+
     def __call__(self, features: Array) -> Array:
-        """(..., outputs) from (..., features)."""
+        """(n, outputs) from (n, features)."""
+        if len(features) <= _FEW:
+            return project(self.centred(features), self.weights, self.biases)
         return self.centred(features) @ self.weights.T + self.biases
 
     def centred(self, features: Array) -> Array:
@@ -47,4 +56,4 @@ def checked(arrays: dict[str, NDArray[Any]], name: str, shape: tuple[int, ...]) 
     array = arrays[name]
     if array.shape != shape or not np.isfinite(array).all():
         raise ValueError(f"{name} is not {' × '.join(map(str, shape))} finite numbers")
-    return array.astype(np.float32, copy=False)
+    return np.asarray(array, np.float32)

@@ -1,18 +1,19 @@
 """Parts of images to learn from: a label's objects, and background of the same shapes."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from hmax.boxes import Floats, areas, around, centres, intersections, iou, shifted, sides, sizes
+from hmax.boxes import Floats, areas, around, centres, intersections, iou, mirror, shifted, sides, sizes
 from hmax.datasets import Dataset, Sample
 from hmax.errors import DatasetError
-from hmax.features.pyramid import Grey
+from hmax.features.lanes import Array
+from hmax.features.patches import Patches
+from hmax.features.pyramid import Grey, build_pyramid
 from hmax.images import read_grey
 from hmax.threads import parallel_map
 
@@ -20,6 +21,7 @@ Output = TypeVar("Output")
 
 _MOST_OVERLAP = 0.2  # of the smaller of a background box and an object
 _NEAR_MISS_IOU = 0.4
+_BATCH = 2000  # examples whose features are held twice over
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,20 +41,6 @@ class Example:
         side = sizes(self.box) * np.sqrt([aspect, 1 / aspect])
         return replace(self, box=around(centres(self.box), side))
 
-    def cut(self, grey: Grey, width: int, height: int) -> Grey:
-        """The box, resized. Beyond the image's border, the image is reflected."""
-        left, top, right, bottom = np.rint(self.box).astype(int).tolist()
-        rows = _reflected(top, max(bottom, top + 1), grey.shape[0])
-        columns = _reflected(left, max(right, left + 1), grey.shape[1])
-        part = grey[rows][:, columns[::-1] if self.mirrored else columns]
-        method = cv2.INTER_CUBIC if width > part.shape[1] else cv2.INTER_AREA
-        return np.asarray(cv2.resize(part, (width, height), interpolation=method), np.uint8)
-
-
-def _reflected(start: int, end: int, length: int) -> NDArray[np.intp]:
-    positions = np.arange(start, end) % (2 * length)
-    return np.minimum(positions, 2 * length - 1 - positions)
-
 
 def objects_of(dataset: Dataset, label: str) -> list[Example]:
     """The label's boxes that are not ignored."""
@@ -67,7 +55,7 @@ def with_mirrors(examples: Sequence[Example]) -> list[Example]:
     return [*examples, *(replace(example, mirrored=True) for example in examples)]
 
 
-def at_most(examples: list[Example], count: int, rng: np.random.Generator) -> list[Example]:
+def at_most(examples: Sequence[Example], count: int, rng: np.random.Generator) -> list[Example]:
     return [examples[index] for index in np.sort(rng.permutation(len(examples))[:count])]
 
 
@@ -121,19 +109,38 @@ def near_misses(
 
 
 def map_examples(
-    function: Callable[[Example, Grey], Output], examples: Sequence[Example]
+    function: Callable[[Grey, Floats], Iterable[Output]], examples: Sequence[Example]
 ) -> list[Output]:
-    """`function(example, its whole image)` for each, in parallel. An image is decoded once."""
-    by_sample: dict[Sample, list[int]] = defaultdict(list)
+    """One output for each example, from `function(image, (n, 4) boxes)`, an image at a time."""
+    by_image: dict[tuple[Sample, bool], list[int]] = defaultdict(list)
     for index, example in enumerate(examples):
-        by_sample[example.sample].append(index)
+        by_image[example.sample, example.mirrored].append(index)
 
-    def run(sample: Sample) -> list[tuple[int, Output]]:
+    def run(key: tuple[Sample, bool]) -> list[tuple[int, Output]]:
+        sample, mirrored = key
         grey = read_grey(sample.path)
-        return [(index, function(examples[index], grey)) for index in by_sample[sample]]
+        boxes = np.array([examples[index].box for index in by_image[key]], np.float32)
+        if mirrored:
+            grey, boxes = np.ascontiguousarray(grey[:, ::-1]), mirror(boxes, sample.width)
+        return list(zip(by_image[key], function(grey, boxes), strict=True))
 
-    outputs = dict(pair for pairs in parallel_map(run, by_sample) for pair in pairs)
+    outputs = dict(pair for pairs in parallel_map(run, by_image) for pair in pairs)
     return [outputs[index] for index in range(len(examples))]
+
+
+def features_of(sets: Sequence[Patches], examples: Sequence[Example]) -> list[Array]:
+    """For each set of patches, (examples, features)."""
+    features = [np.empty((len(examples), len(own) * own.width), np.float32) for own in sets]
+
+    def describe(grey: Grey, boxes: Floats) -> Iterable[tuple[Array, ...]]:
+        image = build_pyramid(grey)
+        return zip(*(own.features(image, boxes) for own in sets), strict=True)
+
+    for start in range(0, len(examples), _BATCH):
+        rows = map_examples(describe, examples[start : start + _BATCH])
+        for own, columns in zip(features, zip(*rows, strict=True), strict=True):
+            np.stack(columns, out=own[start : start + _BATCH])
+    return features
 
 
 def folds_of(

@@ -10,6 +10,7 @@ from hmax.datasets import Dataset
 from hmax.errors import DatasetError
 from hmax.features.c1 import C1, LEVEL_RATIO, C1Spec, c1
 from hmax.features.c2 import Tolerance, c2
+from hmax.features.cutting import cut
 from hmax.features.lanes import Array
 from hmax.models.calibration import Calibration
 from hmax.models.prototype_scanner import Detector, PrototypeScanner, WindowSpec
@@ -85,12 +86,12 @@ def _train_label(
     classes = np.repeat([1, 0], [len(objects), len(background)])
 
     report("sampling prototypes", 0)
-    crops = map_examples(lambda example, grey: example.cut(grey, spec.width, spec.height), examples)
+    crops = map_examples(lambda grey, boxes: [cut(grey, box, spec.width, spec.height) for box in boxes], examples)
 
     def pyramid_of(index: int) -> C1:
         return c1(crops[index], spec.c1)
 
-    pool = sample_pool(pyramid_of, range(len(crops)), POOL, "sparse", rng)
+    pool = sample_pool(pyramid_of, len(crops), POOL, "sparse", rng)
     report("computing C2", 0.2)
     features = np.array(
         parallel_map(lambda index: c2(pyramid_of(index), pool, spec.tolerance), range(len(crops)))

@@ -1,4 +1,4 @@
-"""A pool of random prototypes, and its C2 features."""
+"""Pools of prototypes: cut at random as in the papers, or clustered."""
 
 from collections.abc import Callable, Sequence
 
@@ -6,20 +6,27 @@ import numpy as np
 
 from hmax.errors import DatasetError
 from hmax.features.c1 import C1
+from hmax.features.codebook import TAPS, patches_of
+from hmax.features.lanes import Array
+from hmax.features.patches import EdgePatches, EdgeSpec, GaborPatches, GaborSpec
 from hmax.features.prototypes import Form, Prototypes, sample_prototypes
+from hmax.features.pyramid import build_pyramid
+from hmax.images import read_grey
 from hmax.threads import parallel_map
+from hmax.training.cascade.codebook_fit import Whitening, _cluster
+from hmax.training.examples import Example, at_most, map_examples
+
+_CLUSTERED_IMAGES = 400
+_PATCHES_A_CLUSTER, _LEAST_PATCHES = 30, 8000
+THRESHOLD = 0.3  # a match counts from this many deviations above the mean
 
 
 def sample_pool(
-    pyramid_of: Callable[[int], C1],
-    images: Sequence[int],
-    count: int,
-    form: Form,
-    rng: np.random.Generator,
+    pyramid_of: Callable[[int], C1], images: int, count: int, form: Form, rng: np.random.Generator
 ) -> Prototypes:
-    """`count` patches in a random order, as evenly as can be from the C1 of each of `images`."""
-    shares = np.bincount(np.arange(count) % len(images), minlength=len(images))
-    draws = zip(rng.permutation(images), shares, rng.spawn(len(images)), strict=True)
+    """`count` patches in a random order, as evenly as can be from the C1 of each image."""
+    shares = np.bincount(np.arange(count) % images, minlength=images)
+    draws = zip(rng.permutation(images), shares, rng.spawn(images), strict=True)
     drawn = parallel_map(
         lambda draw: sample_prototypes(pyramid_of(draw[0]), draw[1], form, draw[2]),
         [draw for draw in draws if draw[1]],
@@ -28,3 +35,41 @@ def sample_pool(
     if not patches:
         raise DatasetError("The images are too small or too narrow to cut a prototype from.")
     return Prototypes.join([patches[index] for index in rng.permutation(len(patches))])
+
+
+def sample_patches(
+    spec: GaborSpec, examples: Sequence[Example], count: int, form: Form, rng: np.random.Generator
+) -> GaborPatches:
+    """`sample_pool` from the windows of examples, as they are and not mirrored."""
+
+    def pyramid_of(index: int) -> C1:
+        example = examples[index]
+        return spec.view(build_pyramid(read_grey(example.sample.path)), example.box)
+
+    return GaborPatches(spec, sample_pool(pyramid_of, len(examples), count, form, rng))
+
+
+def cluster_patches(
+    spec: EdgeSpec,
+    sources: Sequence[Example],
+    everything: Sequence[Example],
+    count: int,
+    rng: np.random.Generator,
+) -> EdgePatches:
+    """`count` clusters of the patches of `sources`, where those of `everything` are white."""
+    total = max(_PATCHES_A_CLUSTER * count, _LEAST_PATCHES)
+    whitening = Whitening(_random_patches(spec, everything, _LEAST_PATCHES, rng))
+    patches = (_random_patches(spec, sources, total, rng) - whitening.mean) @ whitening.matrix
+    whitened = np.vstack([_cluster(patches, count, rng), np.full(count, -THRESHOLD, np.float32)])
+    return EdgePatches(spec, np.ascontiguousarray(whitening.codebook(whitened).T))
+
+
+def _random_patches(
+    spec: EdgeSpec, examples: Sequence[Example], count: int, rng: np.random.Generator
+) -> Array:
+    view = EdgePatches(spec, np.empty((0, TAPS + 1), np.float32)).view
+    some = at_most(examples, _CLUSTERED_IMAGES, rng)
+    maps = np.array(map_examples(lambda grey, boxes: view(build_pyramid(grey), boxes), some))
+    every = patches_of(maps)
+    index, y, x = (rng.integers(length, size=count) for length in every.shape[:3])
+    return every[index, y, x].reshape(count, TAPS)

@@ -16,13 +16,17 @@ Indices = NDArray[np.intp]
 HARD_MARGIN = 1000.0
 
 
-def standardise(features: Array) -> tuple[Array, Array, Array]:
-    """Each column with mean 0 and variance 1, NaN as 0; and the means and deviations."""
+def standardise(features: Array, width: int = 1) -> tuple[Array, Array, Array]:
+    """Each column with mean 0 and variance 1, NaN as 0; and the means and deviations.
+
+    Each run of `width` columns, such as one patch's features, shares one deviation.
+    """
     known = ~np.isnan(features)
     counts = np.maximum(known.sum(axis=0), 1)
     means = (np.where(known, features, 0).sum(axis=0, dtype=np.float64) / counts).astype(np.float32)
     centred = np.where(known, features - means, np.float32(0))
-    deviations = np.sqrt(np.einsum("nf,nf->f", centred, centred) / counts).astype(np.float32)
+    variances = (np.einsum("nf,nf->f", centred, centred) / counts).reshape(-1, width).mean(axis=1)
+    deviations = np.sqrt(variances).repeat(width).astype(np.float32)
     deviations[deviations < 1e-7] = 1
     centred /= deviations
     return centred, means, deviations
