@@ -5,16 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from hmax.boxes import Floats, around, sides
-from hmax.features.c2 import best_matches, best_matches_near_homes
+from hmax.boxes import Floats, sides
+from hmax.features.c2 import Indices, best_matches, best_matches_near_homes
 from hmax.features.codebook import POOL, SIDE, TAPS, patches_of
 from hmax.features.lanes import Array
 from hmax.features.patches import EdgePatches, GaborPatches, Patches
-from hmax.features.prototypes import places_of
 from hmax.features.pyramid import Pyramid
-from hmax.models.cascade.explanation import edge_explanation, edge_pattern
+from hmax.models.edge_explanation import edge_explanation, edge_pattern
 from hmax.models.explanation import Explanation, Match
-from hmax.models.gabor_explanation import gabor_explanation, gabor_pattern
+from hmax.models.gabor_explanation import gabor_explanation, gabor_matches
 
 _MATCHES = 48
 
@@ -37,11 +36,10 @@ def explain_patches(
     if isinstance(last, EdgePatches):
         return edge_explanation(image, float(np.sqrt(sides(window).prod())) / last.spec.cells, matches)
     assert isinstance(last, GaborPatches)
-    pyramid = last.spec.view(image, window)
-    return gabor_explanation(pyramid, matches, window[:2], sides(window) / pyramid.extent)
+    return gabor_explanation(last.spec.view(image, window), window, matches)
 
 
-def locate(patches: Patches, image: Pyramid, window: Floats, features: Floats) -> list[Match]:
+def locate(patches: Patches, image: Pyramid, window: Floats, features: Indices) -> list[Match]:
     """Where in the image each of these features, none of them NaN, took its value."""
     if isinstance(patches, EdgePatches):
         return list(_locate_edges(patches, image, window, features))
@@ -50,7 +48,7 @@ def locate(patches: Patches, image: Pyramid, window: Floats, features: Floats) -
 
 
 def _locate_gabor(
-    patches: GaborPatches, image: Pyramid, window: Floats, features: Floats
+    patches: GaborPatches, image: Pyramid, window: Floats, features: Indices
 ) -> Iterator[Match]:
     pyramid, tolerance = patches.spec.view(image, window), patches.spec.tolerance
     prototypes, whole = patches.prototypes.take(features), np.array([0, 0, *pyramid.extent])
@@ -58,15 +56,11 @@ def _locate_gabor(
         _, corners = best_matches(pyramid, prototypes)
     else:
         _, corners = best_matches_near_homes(pyramid, prototypes, tolerance, whole)
-    places, scale = places_of(pyramid, corners.clip(0)), sides(window) / pyramid.extent
-    centres = window[:2] + scale * pyramid.centres(places, prototypes.sizes)
-    boxes = around(centres, scale * pyramid.steps[places[:, 0]] * prototypes.sizes[:, None])
-    for index, box in enumerate(boxes.tolist()):
-        yield Match(tuple(box), 0, gabor_pattern(prototypes, index, len(pyramid.cells)))
+    yield from gabor_matches(pyramid, prototypes, corners, window, np.zeros(len(corners)))
 
 
 def _locate_edges(
-    patches: EdgePatches, image: Pyramid, window: Floats, features: Floats
+    patches: EdgePatches, image: Pyramid, window: Floats, features: Indices
 ) -> Iterator[Match]:
     under = patches_of(patches.view(image, window[None]))[0]
     regions, cell = patches.spec.regions(), sides(window) / patches.spec.cells

@@ -12,12 +12,12 @@ from pydantic import Field
 from hmax.boxes import Floats, centres, sizes
 from hmax.errors import TooLargeError
 from hmax.features.c1 import C1, LEVEL_RATIO, C1Spec, c1
-from hmax.features.c2 import Tolerance, Windows, c2_in_windows
+from hmax.features.c2 import Tolerance, Windows, best_matches_near_homes, c2_in_windows
 from hmax.features.jit import kernel
 from hmax.features.prototypes import Prototypes
 from hmax.features.pyramid import Grey
 from hmax.models.explanation import Explanation
-from hmax.models.gabor_explanation import explain_near_homes
+from hmax.models.gabor_explanation import gabor_explanation, gabor_matches
 from hmax.models.linear import Linear
 from hmax.models.scanner import NO_WINDOW, Scan, Scanner
 from hmax.models.suppression import suppress_neighbours
@@ -76,9 +76,10 @@ class Detector:
         high = np.ceil(centres(box) + 0.8 * side).astype(int)
         pyramid = self._c1(grey[low[1] : high[1], low[0] : high[0]], [float(sizes(box))])
         window = np.concatenate([centres(box) - side / 2 - low, side])
-        return explain_near_homes(
-            pyramid, self.prototypes, self.spec.tolerance, window, self.svm, origin=low
-        )
+        found, corners = best_matches_near_homes(pyramid, self.prototypes, self.spec.tolerance, window)
+        added, area = self.svm.weights[0] * self.svm.centred(found), np.r_[low, low + pyramid.extent]
+        matches = gabor_matches(pyramid, self.prototypes, corners, area, added)
+        return gabor_explanation(pyramid, area, matches)
 
     def _ladder(self, shape: tuple[int, ...], low: float | None, high: float | None) -> list[float]:
         """Window sizes a level apart. Between two given limits, they are centred."""

@@ -59,6 +59,7 @@ def train(
             rename=rename,
             negatives=negatives,
             margin=margin,
+            background_is_class=kind == "classifier",
         )
         for skipped in dataset.skipped:
             logger.warning("Skipped %s", skipped)
