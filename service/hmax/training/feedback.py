@@ -25,26 +25,28 @@ def boost(
     is_object: NDArray[np.bool_],
     count: int,
     available: NDArray[np.bool_],
-    rounds: int = ROUNDS,
+    fixed: Indices | None = None,
 ) -> tuple[Indices, Linear]:
     """Pick `count` of the available patches, and give the weak learners over their features.
 
     Each round takes the patches whose features best tell the classes apart under the present
     weights, and fits an SVM to them. As in Gentle AdaBoost, its vote is its output clipped to ±1,
     and a rejecter's score is the sum of the votes. The picked patches stop being `available`.
+    With `fixed`, those are the picks, in that order, and only the SVMs are fitted.
     """
     standard, means, deviations = standardise(features, width)
     signs = np.where(is_object, 1, -1).astype(np.float32)
     weights = np.where(is_object, 0.5 / is_object.sum(), 0.5 / (~is_object).sum())
     count = min(count, int(available.sum()))
-    shares = np.array_split(np.arange(count), min(rounds, count))
-    chosen = np.empty(count, np.intp)
+    shares = np.array_split(np.arange(count), min(ROUNDS, count))
+    chosen = np.empty(count, np.intp) if fixed is None else fixed
     normals = np.zeros((len(shares), count * width), np.float32)
     biases = np.zeros(len(shares), np.float32)
     for index, share in enumerate(shares):
-        contrast = (weights * (signs - weights @ signs)).astype(np.float32) @ standard
-        merit = np.square(contrast).reshape(-1, width).sum(axis=1)
-        chosen[share] = np.argsort(np.where(available, -merit, np.inf), kind="stable")[: len(share)]
+        if fixed is None:
+            contrast = (weights * (signs - weights @ signs)).astype(np.float32) @ standard
+            merit = np.where(available, np.square(contrast).reshape(-1, width).sum(axis=1), -1)
+            chosen[share] = np.argsort(-merit, kind="stable")[: len(share)]
         available[chosen[share]] = False
         own = standard.take(columns_of(chosen[share], width), axis=1)
         normal, bias = fit_svm(own, signs, _SOFTNESS * len(own) * weights / own.shape[1], index)

@@ -1,0 +1,84 @@
+"""One label's search: the whole image, and in a large one the windows that the votes point to."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from hmax.boxes import Boxes, Floats, shifted
+from hmax.errors import TooLargeError
+from hmax.features.pyramid import Pyramid, size_ladder
+from hmax.models.ebim.judge import LEAST_SURVIVOR, Judge
+from hmax.models.ebim.votes import CONTEXT, Framing, Voters
+from hmax.models.scanner import NO_WINDOW, Scan
+from hmax.models.suppression import suppress_overlaps
+
+MOST_WINDOW_AREAS = 6000  # an image holds at most this many of the smallest windows
+
+_SIZE_RATIO = 2 ** (1 / 3)
+_ROOM_TO_VOTE = 1.4  # an image up to this many times the smallest window is only judged whole
+_LEAST_SUPPORT = -1.0
+_MOST_CANDIDATES, _MOST_WELL_SUPPORTED = 32, 100
+
+
+def candidates(
+    voters: Voters,
+    framing: Framing,
+    image: Pyramid,
+    min_size: float | None = None,
+    max_size: float | None = None,
+) -> tuple[Floats, Boxes]:
+    """The best-supported windows, and the box that was voted for in each."""
+    height, width = image.layout[0, 1:].tolist()
+    unit = framing.unit
+    largest = (CONTEXT if framing.aspect is None else 1) * max(width / unit[0], height / unit[1])
+    smallest = min_size or min(framing.min_size, (max_size or math.inf) / _SIZE_RATIO)
+    room = width * height / (smallest**2 * unit[0] * unit[1])
+    if smallest > largest or (room < _ROOM_TO_VOTE**2 and not (min_size or max_size)):
+        return NO_WINDOW.boxes, NO_WINDOW.boxes
+    if room > MOST_WINDOW_AREAS:
+        least = smallest * math.sqrt(room / MOST_WINDOW_AREAS)
+        if min_size or max_size:
+            raise TooLargeError(
+                f"In an image of {width}×{height}, this model searches sizes from "
+                f"{math.ceil(least)} pixels up: raise min_size, or give a region."
+            )
+        smallest = least
+    ladder = size_ladder(smallest, min(max_size or largest, largest), _SIZE_RATIO)
+    windows, boxes, support = voters.peaks(image, np.outer(ladder, unit))
+    count = max(min(math.ceil(room / 2) + 1, _MOST_CANDIDATES), int((support > 0).sum()) // 2)
+    supported = np.flatnonzero(support > _LEAST_SUPPORT)
+    limit = min(count, _MOST_WELL_SUPPORTED)
+    kept = supported[suppress_overlaps(boxes[supported], support[supported], iou=0.55, limit=limit)]
+    return windows[kept], boxes[kept]
+
+
+@dataclass(frozen=True, eq=False)
+class Finder:
+    framing: Framing
+    voters: Voters
+    judge: Judge
+
+    def find(self, image: Pyramid, min_size: float | None, max_size: float | None) -> Scan:
+        height, width = image.layout[0, 1:].tolist()
+        framing = self.framing
+        windows = framing.whole(width, height)
+        size = math.sqrt(np.prod(windows[0, 2:] - windows[0, :2]) / framing.unit.prod())
+        if not (min_size or 0) <= size <= (max_size or math.inf):
+            windows = windows[:0]
+        _, voted = candidates(self.voters, framing, image, min_size, max_size)
+        if len(voted):
+            windows = np.concatenate([windows, framing.windows(voted)])
+        if not len(windows):
+            return NO_WINDOW
+        scores = self.judge.scores(image, windows)
+        peak, survivors = float(scores.max()), scores >= LEAST_SURVIVOR
+        if peak < LEAST_SURVIVOR:
+            return NO_WINDOW._replace(peak=peak)
+        windows, scores = windows[survivors], scores[survivors]
+        if framing.aspect is None:
+            boxes = self.voters.boxes_in(image, windows)
+        else:
+            boxes = shifted(windows, np.array(framing.inset))
+        kept = suppress_overlaps(boxes, scores, iou=0.35, cover=0.7)
+        return Scan(boxes[kept], scores[kept], peak)

@@ -1,0 +1,138 @@
+"""The EBIM model: a finder and a calibration for each label."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from hmax.features.patches import load_patches
+from hmax.features.pyramid import Grey, build_pyramid
+from hmax.models.base import Findings, Model, ModelCard
+from hmax.models.calibration import Calibration
+from hmax.models.ebim.finder import Finder
+from hmax.models.ebim.judge import Judge, KernelSvm, Rejecter
+from hmax.models.ebim.votes import OUTPUTS, PLACES, Framing, Voters
+from hmax.models.explanation import Explanation
+from hmax.models.linear import Linear, checked
+from hmax.models.patch_explanation import explain_patches
+from hmax.models.scanner import NO_WINDOW, Scan
+from hmax.models.window import findings_of
+from hmax.results import Options, Record
+from hmax.threads import parallel_map
+
+_LEAST_SIDE = 8
+_WORTH_THREADS = 200 * 200  # pixels
+
+
+class _LabelSpec(Record):
+    framing: Framing
+    stages: tuple[dict[str, Any], ...] = Field(min_length=1)
+    thresholds: tuple[float, ...]
+    bias: float
+    calibration: Calibration
+
+
+class EbimModel(Model):
+    """Says whether each label is in the image, and where, without sliding a window."""
+
+    def __init__(
+        self,
+        card: ModelCard,
+        finders: Sequence[Finder],
+        calibrations: Sequence[Calibration],
+        name: str = "unsaved",
+    ) -> None:
+        if not len(card.labels) == len(finders) == len(calibrations):
+            raise ValueError("the labels, finders and calibrations differ in number")
+        super().__init__(card, name)
+        self._finders, self._calibrations = tuple(finders), tuple(calibrations)
+
+    @property
+    def finders(self) -> tuple[Finder, ...]:
+        return self._finders
+
+    @property
+    def calibrations(self) -> tuple[Calibration, ...]:
+        return self._calibrations
+
+    def search(self, grey: Grey, options: Options) -> Findings:
+        wanted = [self.labels.index(label) for label in options.labels or self.labels]
+        image = build_pyramid(grey)
+
+        def find(label_id: int) -> Scan:
+            return self._finders[label_id].find(image, options.min_size, options.max_size)
+
+        if min(grey.shape) < _LEAST_SIDE or grey.min() == grey.max():
+            scans = [NO_WINDOW] * len(wanted)
+        else:
+            scans = list((parallel_map if grey.size > _WORTH_THREADS else map)(find, wanted))
+        return findings_of(scans, wanted, self._calibrations)
+
+    def explain(self, grey: Grey, label_id: int, box: Sequence[float]) -> Explanation:
+        """A match's contribution is to first order, as the final SVM is not linear."""
+        finder, image = self._finders[label_id], build_pyramid(grey)
+        stages, svm = finder.judge.stages, finder.judge.svm
+        window = finder.framing.windows(np.array([box], np.float32))
+        gradient = svm.gradient(np.hstack([patches.features(image, window) for patches in stages]))
+        return explain_patches(image, window[0], stages, gradient, svm.components.means)
+
+    def parts(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        specs, arrays = [], {}
+        for index, finder in enumerate(self._finders):
+            judge, svm = finder.judge, finder.judge.svm
+            spec = _LabelSpec(
+                framing=finder.framing,
+                stages=tuple(patches.spec.model_dump() for patches in judge.stages),
+                thresholds=tuple(rejecter.threshold for rejecter in judge.rejecters),
+                bias=svm.bias,
+                calibration=self._calibrations[index],
+            )
+            specs.append(spec.model_dump())
+            arrays |= finder.voters.ballots.arrays(f"{index}.ballots.")
+            arrays |= svm.components.arrays(f"{index}.components.")
+            arrays |= {f"{index}.supports": svm.supports, f"{index}.duals": svm.duals}
+            for stage, patches in enumerate(judge.stages):
+                arrays |= patches.arrays(f"{index}.{stage}.")
+            for stage, rejecter in enumerate(judge.rejecters):
+                arrays |= rejecter.learners.arrays(f"{index}.{stage}.")
+        return {"labels": specs}, {name: _compact(array) for name, array in arrays.items()}
+
+    @classmethod
+    def from_parts(
+        cls, card: ModelCard, name: str, spec: dict[str, Any], arrays: dict[str, NDArray[Any]]
+    ) -> Self:
+        specs = list(map(_LabelSpec.model_validate, spec["labels"]))
+        finders = [_load_finder(own, arrays, f"{index}.") for index, own in enumerate(specs)]
+        return cls(card, finders, [own.calibration for own in specs], name)
+
+
+def _compact(array: NDArray[Any]) -> NDArray[Any]:
+    """A matrix in half precision, if that loses nothing. Training rounds the largest ones."""
+    if array.dtype != np.float32 or array.ndim != 2 or array.size < 10_000:
+        return array
+    with np.errstate(over="ignore"):
+        halved = array.astype(np.float16)
+    return halved if np.array_equal(halved, array) else array
+
+
+def _load_finder(spec: _LabelSpec, arrays: dict[str, NDArray[Any]], prefix: str) -> Finder:
+    stages = [load_patches(own, arrays, f"{prefix}{at}.") for at, own in enumerate(spec.stages)]
+    widths = [len(patches) * patches.width for patches in stages]
+    if len(spec.thresholds) >= len(stages):
+        raise ValueError("there are as many rejecters as stages")
+    rejecters = []
+    for stage, threshold in enumerate(spec.thresholds):
+        shape = len(arrays[f"{prefix}{stage}.biases"]), widths[stage]
+        rejecters.append(Rejecter(Linear.from_arrays(arrays, shape, f"{prefix}{stage}."), threshold))
+    count, dimensions = len(arrays[f"{prefix}duals"]), len(arrays[f"{prefix}components.biases"])
+    svm = KernelSvm(
+        Linear.from_arrays(arrays, (dimensions, sum(widths)), f"{prefix}components."),
+        checked(arrays, f"{prefix}supports", (count, dimensions)),
+        checked(arrays, f"{prefix}duals", (count,)),
+        spec.bias,
+    )
+    shape = OUTPUTS, PLACES**2 * stages[0].channels
+    voters = Voters(stages[0], Linear.from_arrays(arrays, shape, f"{prefix}ballots."))
+    return Finder(spec.framing, voters, Judge(stages, rejecters, svm))
