@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from hmax.datasets import Sample
 from hmax.errors import DatasetError
-from hmax.evaluation.statistics import Estimate, bootstrap
+from hmax.evaluation.statistics import Estimate, estimate
 from hmax.models.base import Model
 from hmax.results import LabelScore
 from hmax.threads import parallel_map
@@ -49,11 +50,7 @@ class ClassScores:
     @property
     def accuracy(self) -> Estimate:
         """The mean over the classes that have images."""
-
-        def accuracy(weights: NDArray[np.intp] | None = None) -> float:
-            return mean_class_accuracy(self.truth, self.answers, weights)
-
-        return Estimate(accuracy(), *bootstrap(accuracy, len(self.truth)).tolist())
+        return estimate(partial(mean_class_accuracy, self.truth, self.answers), len(self.truth))
 
     def confusions(self, count: int) -> list[Confusion]:
         """The commonest, by their share of the true class."""

@@ -33,6 +33,12 @@ def bootstrap(statistic: Callable[[NDArray[np.intp]], ArrayLike], images: int) -
     return np.asarray(np.nanpercentile(values, [2.5, 97.5], axis=0))
 
 
+def estimate(statistic: Callable[[NDArray[np.intp]], float], images: int) -> Estimate:
+    """A statistic of the images as they are, with its `bootstrap` interval."""
+    value = statistic(np.ones(images, np.intp))
+    return Estimate(float(value), *bootstrap(statistic, images).tolist())
+
+
 def accuracy_at_equal_error(
     scores: Floats, is_positive: NDArray[np.bool_], weights: NDArray[np.intp] | None = None
 ) -> float:

@@ -1,5 +1,21 @@
 """EBIM (Huang et al., 2008): a verdict on the whole image, and boxes from the patches' votes."""
 
-from hmax.models.ebim.model import EbimModel
+from typing import Any, Self
 
-__all__ = ["EbimModel"]
+from numpy.typing import NDArray
+
+from hmax.models.base import ModelCard
+from hmax.models.calibration import Calibration
+from hmax.models.ebim.scanner import EbimScanner
+from hmax.models.window import WindowModel
+
+
+class EbimModel(WindowModel):
+    """Its windows are the whole image and those that the votes point to. None slides."""
+
+    @classmethod
+    def from_parts(
+        cls, card: ModelCard, name: str, spec: dict[str, Any], arrays: dict[str, NDArray[Any]]
+    ) -> Self:
+        calibrations = list(map(Calibration.model_validate, spec["calibrations"]))
+        return cls(card, EbimScanner.from_parts(spec["scanner"], arrays), calibrations, name)

@@ -16,6 +16,7 @@ from hmax.images import read_grey
 from hmax.models.calibration import Calibration
 from hmax.models.ebim import EbimModel
 from hmax.models.ebim.finder import Finder
+from hmax.models.ebim.scanner import EbimScanner
 from hmax.models.ebim.votes import Voters
 from hmax.threads import parallel_map
 from hmax.training.calibration import fit_calibration
@@ -57,7 +58,8 @@ def train_ebim(dataset: Dataset, request: Request, recipe: Recipe | None = None)
         calibrations.append(calibration)
         if np.isfinite(presence):
             accuracy[f"{label} presence at equal error"] = presence
-    return EbimModel(request.card("ebim", dataset, accuracy=accuracy), finders, calibrations)
+    card = request.card("ebim", dataset, accuracy=accuracy)
+    return EbimModel(card, EbimScanner(finders), calibrations)
 
 
 class _LabelTrainer:

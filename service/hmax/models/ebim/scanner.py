@@ -1,4 +1,4 @@
-"""The EBIM model: a finder and a calibration for each label."""
+"""All labels of an EBIM model, and how they are kept in its file."""
 
 from collections.abc import Sequence
 from typing import Any, Self
@@ -7,19 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from hmax.boxes import Floats
 from hmax.features.patches import load_patches
 from hmax.features.pyramid import Grey, build_pyramid
-from hmax.models.base import Findings, Model, ModelCard
-from hmax.models.calibration import Calibration
 from hmax.models.ebim.finder import Finder
 from hmax.models.ebim.judge import Judge, KernelSvm, Rejecter
 from hmax.models.ebim.votes import OUTPUTS, PLACES, Framing, Voters
 from hmax.models.explanation import Explanation
 from hmax.models.linear import Linear, checked
 from hmax.models.patch_explanation import explain_patches
-from hmax.models.scanner import NO_WINDOW, Scan
-from hmax.models.window import findings_of
-from hmax.results import Options, Record
+from hmax.models.scanner import NO_WINDOW, Scan, Scanner
+from hmax.results import Record
 from hmax.threads import parallel_map
 
 _LEAST_SIDE = 8
@@ -31,48 +29,35 @@ class _LabelSpec(Record):
     stages: tuple[dict[str, Any], ...] = Field(min_length=1)
     thresholds: tuple[float, ...]
     bias: float
-    calibration: Calibration
 
 
-class EbimModel(Model):
-    """Says whether each label is in the image, and where, without sliding a window."""
+class EbimScanner(Scanner):
+    """One `Finder` for each label."""
 
-    def __init__(
-        self,
-        card: ModelCard,
-        finders: Sequence[Finder],
-        calibrations: Sequence[Calibration],
-        name: str = "unsaved",
-    ) -> None:
-        if not len(card.labels) == len(finders) == len(calibrations):
-            raise ValueError("the labels, finders and calibrations differ in number")
-        super().__init__(card, name)
-        self._finders, self._calibrations = tuple(finders), tuple(calibrations)
+    method = "ebim"
+
+    def __init__(self, finders: Sequence[Finder]) -> None:
+        self.finders = tuple(finders)
 
     @property
-    def finders(self) -> tuple[Finder, ...]:
-        return self._finders
+    def label_count(self) -> int:
+        return len(self.finders)
 
-    @property
-    def calibrations(self) -> tuple[Calibration, ...]:
-        return self._calibrations
-
-    def search(self, grey: Grey, options: Options) -> Findings:
-        wanted = [self.labels.index(label) for label in options.labels or self.labels]
+    def scan(
+        self, grey: Grey, label_ids: Sequence[int], min_size: float | None, max_size: float | None
+    ) -> list[Scan]:
+        if min(grey.shape) < _LEAST_SIDE or grey.min() == grey.max():
+            return [NO_WINDOW] * len(label_ids)
         image = build_pyramid(grey)
 
         def find(label_id: int) -> Scan:
-            return self._finders[label_id].find(image, options.min_size, options.max_size)
+            return self.finders[label_id].find(image, min_size, max_size)
 
-        if min(grey.shape) < _LEAST_SIDE or grey.min() == grey.max():
-            scans = [NO_WINDOW] * len(wanted)
-        else:
-            scans = list((parallel_map if grey.size > _WORTH_THREADS else map)(find, wanted))
-        return findings_of(scans, wanted, self._calibrations)
+        return parallel_map(find, label_ids) if grey.size > _WORTH_THREADS else list(map(find, label_ids))
 
-    def explain(self, grey: Grey, label_id: int, box: Sequence[float]) -> Explanation:
+    def explain(self, grey: Grey, label_id: int, box: Floats) -> Explanation:
         """A match's contribution is to first order, as the final SVM is not linear."""
-        finder, image = self._finders[label_id], build_pyramid(grey)
+        finder, image = self.finders[label_id], build_pyramid(grey)
         stages, svm = finder.judge.stages, finder.judge.svm
         window = finder.framing.windows(np.array([box], np.float32))
         gradient = svm.gradient(np.hstack([patches.features(image, window) for patches in stages]))
@@ -80,14 +65,13 @@ class EbimModel(Model):
 
     def parts(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         specs, arrays = [], {}
-        for index, finder in enumerate(self._finders):
+        for index, finder in enumerate(self.finders):
             judge, svm = finder.judge, finder.judge.svm
             spec = _LabelSpec(
                 framing=finder.framing,
                 stages=tuple(patches.spec.model_dump() for patches in judge.stages),
                 thresholds=tuple(rejecter.threshold for rejecter in judge.rejecters),
                 bias=svm.bias,
-                calibration=self._calibrations[index],
             )
             specs.append(spec.model_dump())
             arrays |= finder.voters.ballots.arrays(f"{index}.ballots.")
@@ -100,12 +84,9 @@ class EbimModel(Model):
         return {"labels": specs}, {name: _compact(array) for name, array in arrays.items()}
 
     @classmethod
-    def from_parts(
-        cls, card: ModelCard, name: str, spec: dict[str, Any], arrays: dict[str, NDArray[Any]]
-    ) -> Self:
-        specs = list(map(_LabelSpec.model_validate, spec["labels"]))
-        finders = [_load_finder(own, arrays, f"{index}.") for index, own in enumerate(specs)]
-        return cls(card, finders, [own.calibration for own in specs], name)
+    def from_parts(cls, spec: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Self:
+        specs = map(_LabelSpec.model_validate, spec["labels"])
+        return cls([_load_finder(own, arrays, f"{index}.") for index, own in enumerate(specs)])
 
 
 def _compact(array: NDArray[Any]) -> NDArray[Any]:

@@ -1,0 +1,54 @@
+"""Whole photos: presence and the top box of `street-ebim`, beside `street` and a fixed box."""
+
+import argparse
+import itertools
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+import hmax
+from hmax.boxes import iou
+from hmax.datasets import Sample, load_dataset
+from hmax.evaluation.predictions import predict
+from hmax.evaluation.presence import objects_in, score_presence
+
+SETS = {
+    "VOC": ("voc2007", {}, ("car", "person", "bicycle")),
+    "StreetScenes": ("streetscenes/val.json", {"pedestrian": "person"}, ("car", "person")),
+}
+
+
+def best_fixed_box(samples: Sequence[Sample], label: str) -> float:
+    """The top-box share of the one box, in shares of the image, that does best on these photos."""
+    photos = [
+        objects_in(sample, label) / np.tile([sample.width, sample.height], 2) for sample in samples
+    ]
+    photos = [objects for objects in photos if len(objects)]
+    spans = list(itertools.combinations(np.linspace(0, 1, 26), 2))
+    grid = [(left, top, right, bottom) for left, right in spans for top, bottom in spans]
+    boxes = np.vstack([grid, *photos])
+    return float(sum(iou(boxes, objects).max(axis=1) >= 0.5 for objects in photos).max() / len(photos))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--models", nargs="+", default=["street-ebim", "street"])
+    models = list(map(hmax.load, parser.parse_args().models))
+    for name, (path, rename, labels) in SETS.items():
+        folder = Path(os.environ["HMAX_DATA"], path)
+        samples = load_dataset(folder, purpose="evaluate", rename=rename).samples
+        predictions = [predict(model, samples) for model in models]
+        for label in labels:
+            print(f"{name} {label}: best fixed box {100 * best_fixed_box(samples, label):.1f}")
+            for model, own in zip(models, predictions, strict=True):
+                scores = score_presence(samples, own, label)
+                print(
+                    f"  {model.name:12} top box {scores.top_box}, presence {scores.equal_error} "
+                    f"({scores.images_with} with, {scores.images_without} without)"
+                )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,77 @@
+"""Whole-image scores: is the label there, and is its best box on an object?"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hmax.boxes import Floats, clip, iou
+from hmax.datasets import Sample
+from hmax.evaluation.predictions import Prediction
+from hmax.evaluation.statistics import Estimate, accuracy_at_equal_error, estimate
+
+FALSE_POSITIVE_RATE = 0.01
+
+
+@dataclass(frozen=True)
+class PresenceScores:
+    """The first two are None without images that lack the label.
+
+    Attributes:
+        equal_error: True positives where they equal the true negatives.
+        at_few_false: True positives at `FALSE_POSITIVE_RATE`.
+        top_box: The share of images with the label whose best box has IoU 0.5 with an object.
+    """
+
+    label: str
+    images_with: int
+    images_without: int
+    equal_error: Estimate | None
+    at_few_false: Estimate | None
+    top_box: Estimate
+
+
+def score_presence(
+    samples: Sequence[Sample], predictions: Sequence[Prediction], label: str
+) -> PresenceScores:
+    """Images that do not annotate the label, or have only ignored boxes of it, are left out."""
+    scores, present, hits = [], [], []
+    for sample, prediction in zip(samples, predictions, strict=True):
+        objects = objects_in(sample, label)
+        if label not in sample.annotated or (sample.has_label(label).any() and not len(objects)):
+            continue
+        scores.append(prediction.presence[label])
+        present.append(len(objects) > 0)
+        if len(objects):
+            own = prediction.has_label(label)
+            top = prediction.boxes[own][np.argsort(-prediction.scores[own], kind="stable")[:1]]
+            hits.append(iou(top, objects).max(initial=0) >= 0.5)
+    values, is_present, is_hit = np.array(scores), np.array(present), np.array(hits)
+    top_box = estimate(lambda drawn: drawn @ is_hit / drawn.sum(), len(hits))
+    equal_error = at_few_false = None
+    if not is_present.all():
+        equal_error, at_few_false = (
+            estimate(partial(measure, values, is_present), len(values))
+            for measure in (accuracy_at_equal_error, recall_at_few_false)
+        )
+    without = len(present) - len(hits)
+    return PresenceScores(label, len(hits), without, equal_error, at_few_false, top_box)
+
+
+def objects_in(sample: Sample, label: str) -> Floats:
+    """The label's boxes that are not ignored, clipped as detections are."""
+    boxes = sample.boxes[sample.has_label(label) & ~sample.ignored]
+    return clip(boxes, sample.width, sample.height)
+
+
+def recall_at_few_false(
+    scores: Floats, is_positive: NDArray[np.bool_], weights: NDArray[np.intp]
+) -> float:
+    """The true positive rate at the lowest threshold that keeps to `FALSE_POSITIVE_RATE`."""
+    negatives = np.sort(np.repeat(scores, weights * ~is_positive))[::-1]
+    if not len(negatives) or not weights[is_positive].any():
+        return np.nan
+    threshold = negatives[int(FALSE_POSITIVE_RATE * len(negatives))]
+    return float(np.average(scores[is_positive] > threshold, weights=weights[is_positive]))
