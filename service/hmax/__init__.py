@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from hmax.client import AsyncClient, Client
     from hmax.errors import HmaxError
     from hmax.models.base import Model
     from hmax.models.store import load
@@ -15,7 +16,9 @@ if TYPE_CHECKING:
     from hmax.training import train
 
 __all__ = [
+    "AsyncClient",
     "Box",
+    "Client",
     "Detection",
     "HmaxError",
     "LabelScore",
@@ -28,7 +31,9 @@ __all__ = [
 
 # Each name is imported on first use, so that `import hmax` loads neither numpy nor numba.
 _HOMES = {
+    "AsyncClient": "client",
     "Box": "results",
+    "Client": "client",
     "Detection": "results",
     "HmaxError": "errors",
     "LabelScore": "results",

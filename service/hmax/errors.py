@@ -1,6 +1,7 @@
 """Errors that a user can cause and mend. Each message is one sentence that names the cause."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 
@@ -30,6 +31,38 @@ class ModelFileError(HmaxError):
 
 class DatasetError(HmaxError):
     """A data set cannot be understood, or holds nothing usable."""
+
+
+class AccessError(HmaxError):
+    """The server's key is missing or wrong."""
+
+
+class BusyError(HmaxError):
+    """The server has no room for the request now."""
+
+
+class ServerError(HmaxError):
+    """The server cannot be reached, or gave an answer that is not the service's."""
+
+
+# A class that is not here has the status of its nearest base.
+HTTP_STATUSES: dict[type[Exception], int] = {
+    ImageError: 400,
+    AccessError: 401,
+    ModelNotFoundError: 404,
+    TooLargeError: 413,
+    OptionError: 422,
+    BusyError: 503,
+}
+
+
+@contextmanager
+def writing(path: object, kind: type[HmaxError] = HmaxError) -> Iterator[None]:
+    """Report a failure to write as an error that names the file."""
+    try:
+        yield
+    except OSError as error:
+        raise kind(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
 def explain(problems: Iterable[Mapping[str, Any]]) -> str:

@@ -10,6 +10,37 @@ from hmax.errors import OptionError, explain
 DEFAULT_MIN_CONFIDENCE = 0.5
 DEFAULT_MAX_DETECTIONS = 100
 
+_EXAMPLE: dict[str, Any] = {
+    "model": "uiuc-car",
+    "model_version": "3fa91c07",
+    "width": 210,
+    "height": 115,
+    "elapsed_ms": 1.4,
+    "detections": [
+        {
+            "label": "car",
+            "confidence": 0.98,
+            "score": 1.73,
+            "box": {"x_min": 26.0, "y_min": 48.0, "x_max": 126.0, "y_max": 88.0},
+        }
+    ],
+    "labels": [{"label": "car", "confidence": 0.98, "score": 1.73}],
+}
+
+
+def read_corners(value: Any, name: str) -> tuple[float, float, float, float]:
+    """A box from four numbers or from `x_min,y_min,x_max,y_max`. `name` is for the errors."""
+    try:
+        text = value if isinstance(value, str) else ",".join(map(str, value))
+        x_min, y_min, x_max, y_max = map(float, text.split(","))
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must be four numbers: x_min,y_min,x_max,y_max.") from None
+    if not all(map(math.isfinite, (x_min, y_min, x_max, y_max))):
+        raise ValueError(f"{name} must be finite numbers.")
+    if x_min >= x_max or y_min >= y_max:
+        raise ValueError(f"{name} is empty or reversed: the order is x_min,y_min,x_max,y_max.")
+    return x_min, y_min, x_max, y_max
+
 
 class Record(BaseModel):
     """An immutable value whose numbers are all finite."""
@@ -44,6 +75,8 @@ class Detection(LabelScore):
 
 class Result(Record):
     """What a model found in one image."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [_EXAMPLE]})
 
     model: str
     model_version: str = Field(description="Follows from the model file's content.")
@@ -105,18 +138,7 @@ class Options(Record):
     @field_validator("region", mode="before")
     @classmethod
     def _read_region(cls, value: Any) -> tuple[float, ...] | None:
-        if value is None:
-            return None
-        try:
-            text = value if isinstance(value, str) else ",".join(map(str, value))
-            corners = x_min, y_min, x_max, y_max = tuple(map(float, text.split(",")))
-        except (TypeError, ValueError):
-            raise ValueError("region must be four numbers: x_min,y_min,x_max,y_max.") from None
-        if not all(map(math.isfinite, corners)):
-            raise ValueError("region must be finite numbers.")
-        if x_min >= x_max or y_min >= y_max:
-            raise ValueError("region is empty or reversed: the order is x_min,y_min,x_max,y_max.")
-        return corners
+        return None if value is None else read_corners(value, "region")
 
     @model_validator(mode="after")
     def _check_size_range(self) -> Self:

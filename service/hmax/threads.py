@@ -29,8 +29,10 @@ _LIBRARY_VARIABLES = (
     "VECLIB_MAXIMUM_THREADS",
 )
 
+_ITEMS_AHEAD_A_THREAD = 4  # so that one slow item does not leave the other threads idle
+
 _threads: int | None = None
-_working: set[int] = set()  # the threads now inside a parallel_map, callers and helpers alike
+_working: set[int] = set()  # the threads now inside `counted_as_working`
 
 
 def cpu_quota(cgroup: Path = Path("/sys/fs/cgroup")) -> float:
@@ -81,7 +83,8 @@ def _pool(helpers: int) -> ThreadPoolExecutor:
 
 
 @contextmanager
-def _counted_as_working() -> Iterator[None]:
+def counted_as_working() -> Iterator[None]:
+    """Mark this thread as busy, so that `parallel_map` on others leaves it a core."""
     thread = threading.get_ident()
     nested = thread in _working
     _working.add(thread)
@@ -118,7 +121,7 @@ def parallel_map(function: Callable[[Item], Output], items: Iterable[Item]) -> l
             raise
 
     def help_out() -> None:
-        with _counted_as_working():
+        with counted_as_working():
             while pending and len(_working) <= threads:
                 run_next()
 
@@ -129,7 +132,7 @@ def parallel_map(function: Callable[[Item], Output], items: Iterable[Item]) -> l
                 helpers.append(_pool(threads - 1).submit(help_out))
 
     try:
-        with _counted_as_working():
+        with counted_as_working():
             while pending:
                 recruit()
                 run_next()
@@ -140,3 +143,30 @@ def parallel_map(function: Callable[[Item], Output], items: Iterable[Item]) -> l
     for helper in started:
         helper.result()
     return [outputs[index] for index in range(len(outputs))]
+
+
+def parallel_stream(function: Callable[[Item], Output], items: Iterable[Item]) -> Iterator[Output]:
+    """`map(function, items)` on all threads, taking only a few items ahead of the caller."""
+
+    def work(item: Item) -> Output:
+        with counted_as_working():
+            return function(item)
+
+    pool = ThreadPoolExecutor(thread_count(), thread_name_prefix="hmax-stream")
+    try:
+        futures = (pool.submit(work, item) for item in items)
+        for future in look_ahead(futures, _ITEMS_AHEAD_A_THREAD * thread_count()):
+            yield future.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def look_ahead(items: Iterable[Item], count: int) -> Iterator[Item]:
+    """The same items, each given only when `count` more have been made."""
+    waiting: deque[Item] = deque()
+    for item in items:
+        waiting.append(item)
+        if len(waiting) > count:
+            yield waiting.popleft()
+    while waiting:
+        yield waiting.popleft()

@@ -1,9 +1,9 @@
-import time
-
 import pytest
 
 import hmax
+from tests.blobs import BlobModel
 from tests.images.pictures import png
+from tests.waiting import eventually
 
 
 def without_time(result):
@@ -81,9 +81,25 @@ def test_models_are_described(http):
     assert http.get("/v1/models/nope").status_code == 404
 
 
-def test_it_is_alive_and_becomes_ready(http):
+def test_it_is_alive_before_it_is_ready(start, gate):
+    http = start(wait=False)
     assert http.get("/healthz").status_code == http.get("/docs").status_code == 200
-    deadline = time.monotonic() + 20
-    while http.get("/readyz").status_code == 503 and time.monotonic() < deadline:
-        time.sleep(0.01)
-    assert http.get("/readyz").json() == {"status": "ready"}
+    early = http.get("/readyz")
+    assert (early.status_code, early.headers["Retry-After"]) == (503, "1")
+    gate.open.set()
+    eventually(lambda: http.get("/readyz").json() == {"status": "ready"})
+
+
+@pytest.mark.parametrize(("path", "status"), [("/v2/detect", 404), ("/v1/detect", 405)])
+def test_a_wrong_route_points_to_the_docs(http, path, status):
+    reply = http.get(path)
+    assert reply.status_code == status
+    assert "/docs" in reply.json()["detail"]
+
+
+def test_a_fault_of_ours_is_json_and_names_its_log_entry(http, photo, monkeypatch, caplog):
+    monkeypatch.setattr(BlobModel, "search", lambda *_: 1 / 0)
+    reply = http.post("/v1/detect", content=photo.read_bytes())
+    assert reply.status_code == 500
+    assert reply.headers["X-Request-ID"] in reply.json()["detail"]
+    assert "ZeroDivisionError" in caplog.text

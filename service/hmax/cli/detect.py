@@ -1,10 +1,18 @@
 """`hmax detect`."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
-from hmax.cli.common import ModelOption, ModelStoreOption, ThreadsOption, load_model, set_up
+from hmax.cli.common import (
+    ModelOption,
+    ModelStoreOption,
+    ThreadsOption,
+    load_model,
+    require_extra,
+    set_up,
+)
 from hmax.results import DEFAULT_MAX_DETECTIONS, DEFAULT_MIN_CONFIDENCE, Options
 
 
@@ -17,7 +25,8 @@ def _option(field: str, metavar: str, *aliases: str) -> Any:
 
 def detect(
     images: Annotated[
-        list[str], typer.Argument(metavar="IMAGE_OR_FOLDER...", help="Folders include subfolders.")
+        list[str],
+        typer.Argument(metavar="IMAGE_OR_FOLDER...", help="Images, videos, or folders of images."),
     ],
     model: ModelOption = None,
     min_confidence: Annotated[float, _option("min_confidence", "C")] = DEFAULT_MIN_CONFIDENCE,
@@ -30,10 +39,26 @@ def detect(
         Literal["jsonl", "coco", "uiuc"],
         typer.Option("--format", help="A result a line, one COCO file, or UIUC locations."),
     ] = "jsonl",
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", dir_okay=False, help="Write here, and resume if it was interrupted."
+        ),
+    ] = None,
+    draw: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", file_okay=False, help="Write copies with the boxes drawn."),
+    ] = None,
+    every: Annotated[
+        int, typer.Option(metavar="N", min=1, help="In a video, search every Nth frame.")
+    ] = 1,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Search on this Dask cluster.")
+    ] = None,
     model_store: ModelStoreOption = None,
     threads: ThreadsOption = None,
 ) -> None:
-    """Find objects in images, and print the results in input order."""
+    """Find objects in images and videos, and print the results in input order."""
     options = Options.checked(
         min_confidence=min_confidence,
         max_detections=max_detections,
@@ -42,11 +67,13 @@ def detect(
         min_size=min_size,
         max_size=max_size,
     )
-    store = set_up(model_store, threads)
+    if scheduler:
+        require_extra("cluster", "distributed", "--scheduler")
+    detector = load_model(set_up(model_store, threads), model)
 
-    from hmax.cli.batch import run_batch
-    from hmax.cli.formats import FORMATS
+    from hmax.batch.searching import Search
+    from hmax.cli.batch import Batch
 
-    detector = load_model(store, model)
-    if not run_batch(images, FORMATS[output_format](detector, detector.resolve(options))):
+    search = Search(detector, detector.resolve(options), clip=output_format != "uiuc")
+    if not Batch(search, output_format, output, draw, every, scheduler).run(images):
         raise typer.Exit(1)

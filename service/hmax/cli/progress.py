@@ -46,6 +46,7 @@ def _bar() -> Iterator[Report]:
         progress.TextColumn("{task.description}", markup=False),
         console=Console(stderr=True),
         transient=True,
+        redirect_stdout=False,
     ) as bar:
         task = bar.add_task("", total=1)
         yield lambda step, done: bar.update(task, description=printable(step), completed=done)

@@ -1,36 +1,72 @@
 """`hmax serve`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from hmax import settings
 from hmax.cli.common import ModelStoreOption, ThreadsOption, set_up
+from hmax.errors import OptionError, explain
+
+
+def _option(field: str, metavar: str, description: str) -> Any:
+    flag = "--" + field.replace("_", "-")
+    return typer.Option(flag, envvar=f"HMAX_{field.upper()}", metavar=metavar, help=description)
 
 
 def serve(
-    host: Annotated[str, typer.Option(envvar="HMAX_HOST", help="Address to bind.")] = "127.0.0.1",
-    port: Annotated[
-        int, typer.Option(envvar="HMAX_PORT", min=0, max=65535, help="Port; 0 picks a free one.")
-    ] = 8000,
+    host: Annotated[str, _option("host", "ADDRESS", "The address to bind.")] = settings.HOST,
+    port: Annotated[int, _option("port", "N", "The port; 0 picks a free one.")] = settings.PORT,
     default_model: Annotated[
         str | None,
-        typer.Option(
-            envvar="HMAX_DEFAULT_MODEL",
-            metavar="NAME",
-            help="For requests that name none. By default street if it exists, else uiuc-car.",
-        ),
+        _option("default_model", "NAME", "For requests that name none. By default, street."),
     ] = None,
+    cors_origins: Annotated[
+        list[str] | None,
+        _option("cors_origins", "ORIGINS", "Sites whose pages may call it, separated by commas."),
+    ] = None,
+    max_body_mb: Annotated[
+        float, _option("max_body_mb", "MB", "A larger request gets 413.")
+    ] = settings.MAX_BODY_MB,
+    max_megapixels: Annotated[
+        float, _option("max_megapixels", "MP", "A larger image gets 413.")
+    ] = settings.MAX_MEGAPIXELS,
+    queue_requests: Annotated[
+        int, _option("queue_requests", "N", "With this many images in hand, the next gets 503.")
+    ] = settings.QUEUE_REQUESTS,
+    queue_megapixels: Annotated[
+        float, _option("queue_megapixels", "MP", "The same limit, counted in pixels.")
+    ] = settings.QUEUE_MEGAPIXELS,
+    upload_timeout: Annotated[
+        float, _option("upload_timeout", "SECONDS", "An upload that stalls so long gets 408.")
+    ] = settings.UPLOAD_TIMEOUT,
     model_store: ModelStoreOption = None,
     threads: ThreadsOption = None,
 ) -> None:
-    """Serve detection over HTTP."""
+    """Serve detection over HTTP. Set HMAX_API_KEY to require a key."""
     store = set_up(model_store, threads)
 
     import logging
 
-    import uvicorn
+    from pydantic import ValidationError
 
-    from hmax.server import create_app
+    from hmax.server import ServerSettings
+    from hmax.server.running import run
 
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
-    uvicorn.run(create_app(store, default_model), host=host, port=port, log_config=None, ws="none")
+    try:
+        chosen = ServerSettings(
+            host=host,
+            port=port,
+            default_model=default_model,
+            cors_origins=tuple(cors_origins or ()),
+            max_body_mb=max_body_mb,
+            max_megapixels=max_megapixels,
+            queue_requests=queue_requests,
+            queue_megapixels=queue_megapixels,
+            upload_timeout=upload_timeout,
+        )
+    except ValidationError as error:
+        raise OptionError(explain(error.errors())) from None
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("hmax").setLevel(logging.INFO)
+    run(chosen, store)

@@ -29,6 +29,8 @@ from hmax.settings import MAX_PIXELS
 
 EncodedImage = str | os.PathLike[str] | bytes | bytearray | memoryview
 
+UNNAMED_FILE = "The file"  # what errors call an image that came as bytes
+
 # Pillow tries no other decoder, so none that runs a program (EPS calls Ghostscript).
 _SUFFIXES_BY_FORMAT = {
     JpegImagePlugin.JpegImageFile.format: ".jpg .jpeg .jpe .jfif",
@@ -54,17 +56,29 @@ _TURNS_BY_ORIENTATION = {
     8: Image.Transpose.ROTATE_90,
 }
 _SIDEWAYS_TURNS = {_TURNS_BY_ORIENTATION[orientation] for orientation in (5, 6, 7, 8)}
-_OVER_THE_LIMIT = f"over the limit of {MAX_PIXELS // 10**6} megapixels"
+_max_pixels = MAX_PIXELS
+
+
+def limit_pixels(count: int) -> None:
+    """Refuse images of more pixels than this, in the whole process."""
+    global _max_pixels
+    _max_pixels = count
+    if Image.MAX_IMAGE_PIXELS is not None:  # Pillow's own limit is below ours
+        Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, count)
+
 
 pi_heif.register_heif_opener()
-if Image.MAX_IMAGE_PIXELS is not None:  # Pillow's own limit is below ours
-    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+limit_pixels(MAX_PIXELS)
+
+
+def _over_the_limit() -> str:
+    return f"over the limit of {_max_pixels / 10**6:g} megapixels"
 
 
 def check_size(width: int, height: int, subject: str = "The image") -> None:
     """Refuse an image with no pixels or too many."""
-    if width * height > MAX_PIXELS:
-        raise TooLargeError(f"{subject} is {width}×{height} pixels, {_OVER_THE_LIMIT}.")
+    if width * height > _max_pixels:
+        raise TooLargeError(f"{subject} is {width}×{height} pixels, {_over_the_limit()}.")
     if width * height == 0:
         raise ImageError(f"{subject} is empty: it is {width}×{height} pixels.")
 
@@ -77,7 +91,7 @@ def decoding(subject: str = "The image") -> Iterator[None]:
     except (HmaxError, MemoryError):
         raise
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
-        raise TooLargeError(f"{subject} is {_OVER_THE_LIMIT}.") from None
+        raise TooLargeError(f"{subject} is {_over_the_limit()}.") from None
     except Exception as error:  # each decoder has exception types of its own
         reason = " ".join(str(error).split())
         raise ImageError(f"{subject} is cut off or damaged ({reason}).") from error
@@ -87,9 +101,9 @@ def decoding(subject: str = "The image") -> Iterator[None]:
 def open_image(file: EncodedImage) -> Iterator[ImageFile.ImageFile]:
     """Open a path or a file's bytes and check its size, without decoding it yet."""
     if isinstance(file, str | os.PathLike):
-        subject, stream = os.fspath(file), _open_path(file)
+        subject, stream = os.fspath(file), open_path(file)
     else:
-        subject, stream = "The file", io.BytesIO(file)
+        subject, stream = UNNAMED_FILE, io.BytesIO(file)
     with stream, decoding(subject):
         try:
             image = Image.open(stream, formats=_FORMATS)
@@ -100,7 +114,8 @@ def open_image(file: EncodedImage) -> Iterator[ImageFile.ImageFile]:
         yield image
 
 
-def _open_path(path: str | os.PathLike[str]) -> BinaryIO:
+def open_path(path: str | os.PathLike[str]) -> BinaryIO:
+    """A stream that can seek."""
     try:
         stream = Path(path).open("rb")  # noqa: SIM115
     except OSError as error:

@@ -16,8 +16,9 @@ from numpy.typing import NDArray
 
 from hmax.errors import OptionError
 from hmax.images import ImageSource, read_grey
+from hmax.models.card import ModelCard, ModelInfo
 from hmax.models.explanation import Explanation
-from hmax.models.file import ModelCard, encode, write_atomically
+from hmax.models.file import encode, write_atomically
 from hmax.results import (
     DEFAULT_MAX_DETECTIONS,
     DEFAULT_MIN_CONFIDENCE,
@@ -29,13 +30,6 @@ from hmax.results import (
 )
 
 __all__ = ["Findings", "Model", "ModelCard", "ModelInfo"]
-
-
-class ModelInfo(ModelCard):
-    """A model's card, with its name and version."""
-
-    name: str
-    version: str
 
 
 @dataclass(frozen=True)
@@ -85,6 +79,11 @@ class Model(ABC):
         """The pixels of the image as `search` would enlarge it: a measure of time and memory."""
         return width * height
 
+    def workload(self, width: int, height: int, options: Options) -> float:
+        """The most pixels that decoding or searching an image of this size holds at once."""
+        left, top, right, bottom = _searched_part(options, height, width)
+        return max(width * height, self.searched_pixels(right - left, bottom - top, options))
+
     @property
     def name(self) -> str:
         return self._name
@@ -117,12 +116,16 @@ class Model(ABC):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, atomically."""
-        write_atomically(Path(path).expanduser(), encode(self.card, *self.parts())[0])
+        write_atomically(Path(path).expanduser(), self.to_bytes())
+
+    def to_bytes(self) -> bytes:
+        """The content of the model's file."""
+        return encode(self.card, *self.parts())[0]
 
     def warm_up(self) -> None:
         """Compile or load the kernels now, so that the first real image does not wait."""
         noise = np.random.default_rng(0).integers(0, 256, (240, 320), dtype=np.uint8)
-        self.detect(noise, min_confidence=0)
+        self.result_of(self.find(noise, Options(min_confidence=0)), noise.shape, 0)
 
     def detect(
         self,
@@ -153,9 +156,16 @@ class Model(ABC):
         """`detect`, with the options as one object."""
         start = time.perf_counter()
         grey = read_grey(image)
-        found = self.find(grey, options)
-        height, width = grey.shape
-        boxes = found.boxes.astype(float).clip(0, (width, height, width, height)).round(2)
+        return self.result_of(self.find(grey, options), grey.shape, start)
+
+    def result_of(
+        self, found: Findings, shape: tuple[int, ...], start: float, clip: bool = True
+    ) -> Result:
+        """What `find` found in an image of this shape, timed from `perf_counter`'s `start`."""
+        height, width = shape
+        boxes = found.boxes.astype(float).round(2)
+        if clip:
+            boxes = boxes.clip(0, (width, height, width, height))
         detections = [
             Detection(
                 label=self.labels[label_id],

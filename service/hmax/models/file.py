@@ -6,14 +6,15 @@ import os
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
-from pydantic import Field, ValidationError, field_validator
+from pydantic import ValidationError
 
-from hmax.errors import ModelFileError, explain
+from hmax.errors import ModelFileError, explain, writing
+from hmax.models.card import ModelCard
 from hmax.results import Record
 
 FORMAT_VERSION = 1
@@ -22,25 +23,6 @@ SUFFIX = ".safetensors"
 _METADATA_KEY = "hmax"
 _BLANK_CHECKSUM = "0" * 64
 _MAX_HEADER_BYTES = 100_000_000  # safetensors' own limit
-
-
-class ModelCard(Record):
-    """What a model finds, how it was made and how well it measured."""
-
-    kind: Literal["window", "ebim", "classifier"]
-    labels: tuple[str, ...] = Field(min_length=1)
-    description: str = ""
-    preset: str
-    seed: int
-    training_data: tuple[str, ...] = ()
-    accuracy: dict[str, float] = {}
-
-    @field_validator("labels")
-    @classmethod
-    def _check_distinct(cls, labels: tuple[str, ...]) -> tuple[str, ...]:
-        if len(set(labels)) < len(labels):
-            raise ValueError("A model's labels must differ from each other.")
-        return labels
 
 
 class _Manifest(Record):
@@ -76,7 +58,7 @@ def encode(
 def write_atomically(path: Path, content: bytes) -> None:
     """Leave either the whole new file at `path` or whatever was there before."""
     draft = path.parent / f".{uuid.uuid4().hex}.part"
-    try:
+    with writing(path, ModelFileError):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with draft.open("xb") as stream:
@@ -86,8 +68,6 @@ def write_atomically(path: Path, content: bytes) -> None:
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise ModelFileError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def read(path: Path) -> ModelFile:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from hmax.errors import ModelFileError, ModelNotFoundError, OptionError, explain
+from hmax.errors import ModelFileError, ModelNotFoundError, OptionError, explain, writing
 from hmax.models import file
 from hmax.models.base import Model, ModelInfo
 from hmax.settings import model_store_folder
@@ -107,11 +107,9 @@ class ModelStore:
             )
         if not force and self._find(name):
             raise OptionError(f"A model named {name!r} exists; use --force to replace it.")
-        try:
+        with writing(self.folder, ModelFileError):
             self.folder.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=self.folder).close()
-        except OSError as error:
-            raise ModelFileError(f"Cannot write to {self.folder}: {error.strerror}.") from error
 
     def save(self, model: Model, name: str, force: bool = False) -> Path:
         """Write `model` to the user's folder, and return its file."""

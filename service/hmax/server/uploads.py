@@ -1,62 +1,96 @@
-"""Get the image out of a request, in memory and within the size limit."""
+"""Get the image out of a request: in memory, within the limits, and in time."""
 
+import asyncio
 import io
-from collections.abc import Container
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
 
-from fastapi import Request
+from fastapi import HTTPException, Request
 from python_multipart import FormParser
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import Field, File, parse_options_header
-from starlette.requests import ClientDisconnect
 
-from hmax.errors import ImageError, OptionError, TooLargeError
+from hmax.errors import BusyError, ImageError, TooLargeError
 
+_BODIES_HELD = 4  # all bodies together may be this many times the largest one
+_SLOWEST_BYTES_A_SECOND = 1000
 _MAX_FORM_PARTS = 100
-_BINARY = {"type": "string", "format": "binary"}
-OPENAPI_BODY = {
-    "required": True,
-    "description": "The image file as the whole body, or as the multipart field `image`.",
-    "content": {
-        "multipart/form-data": {
-            "schema": {"type": "object", "properties": {"image": _BINARY}, "required": ["image"]}
-        },
-        "application/octet-stream": {"schema": _BINARY},
-    },
-}
+_MAX_FIELD_BYTES = 10_000
 
 
-async def read_body(request: Request, max_bytes: int) -> bytes:
-    """The body, refused as soon as its stated or counted length passes `max_bytes`."""
+class Receiver:
+    """Reads bodies, and bounds the memory that all of them take."""
 
-    def check(length: int) -> None:
-        if length > max_bytes:
-            raise TooLargeError(f"The request body is over the limit of {max_bytes / 2**20:g} MB.")
+    def __init__(self, max_bytes: int, timeout: float) -> None:
+        self.max_bytes = max_bytes
+        self.timeout = timeout
+        self.bytes_held = 0
 
-    check(int(request.headers.get("content-length", 0)))
-    body = io.BytesIO()
-    try:
-        async for chunk in request.stream():
-            check(body.tell() + len(chunk))
-            body.write(chunk)
-    except ClientDisconnect:
-        raise ImageError("The upload was cut off.") from None
-    return body.getvalue()
+    @asynccontextmanager
+    async def body_of(self, request: Request) -> AsyncIterator[bytes]:
+        """The body, refused as soon as its stated or counted length is too much."""
+        self._check_length(int(request.headers.get("content-length", 0)))
+        body = io.BytesIO()
+        try:
+            await self._read(request, body)
+            yield body.getvalue()
+        finally:
+            self.bytes_held -= body.tell()
+            body.close()
+
+    async def _read(self, request: Request, body: io.BytesIO) -> None:
+        now = asyncio.get_running_loop().time
+        start = now()
+        try:
+            async with asyncio.timeout(self.timeout) as deadline:
+                async for chunk in request.stream():
+                    self._check_length(body.tell() + len(chunk))
+                    if self.bytes_held + len(chunk) > _BODIES_HELD * self.max_bytes:
+                        raise BusyError("The server is busy: its memory for uploads is full.")
+                    self.bytes_held += body.write(chunk)
+                    earned = start + body.tell() / _SLOWEST_BYTES_A_SECOND
+                    deadline.reschedule(min(now(), earned) + self.timeout)
+        except TimeoutError:
+            detail = f"The upload stalled for {self.timeout:g} seconds."
+            raise HTTPException(408, detail, {"Connection": "close"}) from None
+
+    def _check_length(self, length: int) -> None:
+        if length > self.max_bytes:
+            limit = f"{self.max_bytes / 2**20:g} MB"
+            raise TooLargeError(f"The request body is over the limit of {limit}.")
 
 
-def extract_image(body: bytes, content_type: str, option_names: Container[str]) -> bytes:
-    """The field `image` of a multipart form; of any other body, the whole."""
+@dataclass(frozen=True)
+class Upload:
+    """The parts named `image`, or else the whole body; and a form's other fields."""
+
+    images: list[bytes]
+    fields: dict[str, str]
+
+    @property
+    def image(self) -> bytes:
+        if len(self.images) != 1:
+            count = len(self.images)
+            raise ImageError(f"The form needs one whole field named image, and has {count}.")
+        return self.images[0]
+
+
+def unpack(body: bytes, content_type: str) -> Upload:
+    """A body that is not really a multipart form is the image, whatever its type says."""
     media_type, parameters = parse_options_header(content_type)
     boundary = parameters.get(b"boundary")
     if media_type.lower() != b"multipart/form-data" or not boundary or b"--" + boundary not in body:
-        return body
+        return Upload([body], {})
     parts = _form_parts(body, boundary)
-    for name, _ in parts:
-        if name in option_names:
-            raise OptionError(f"{name} belongs in the query string, not in the form.")
-    images = [content for name, content in parts if name == "image"]
-    if len(images) != 1:
-        raise ImageError(f"The form needs one whole field named image, and has {len(images)}.")
-    return images[0]
+    return Upload(
+        [content for name, content in parts if name == "image"],
+        {
+            name: content[:_MAX_FIELD_BYTES].decode(errors="replace")
+            for name, content in parts
+            if name != "image"
+        },
+    )
 
 
 def _form_parts(body: bytes, boundary: bytes) -> list[tuple[str, bytes]]:
