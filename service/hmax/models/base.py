@@ -6,6 +6,7 @@ import os
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -126,6 +127,8 @@ class Model(ABC):
         """Compile or load the kernels now, so that the first real image does not wait."""
         noise = np.random.default_rng(0).integers(0, 256, (240, 320), dtype=np.uint8)
         self.result_of(self.find(noise, Options(min_confidence=0)), noise.shape, 0)
+        with suppress(OptionError):
+            self.explain(noise, 0, (80, 60, 240, 180))
 
     def detect(
         self,
