@@ -38,7 +38,7 @@ def evaluate(
     report: Annotated[
         Path | None,
         typer.Option(
-            metavar="FOLDER", file_okay=False, help="Write curves and the worst mistakes as HTML."
+            metavar="FOLDER", file_okay=False, help="Write plots and the worst mistakes as HTML."
         ),
     ] = None,
     model_store: ModelStoreOption = None,
@@ -53,23 +53,52 @@ def evaluate(
     from hmax.datasets import load_dataset, uiuc
     from hmax.datasets.loading import recognise
 
-    if recognise(dataset)[0] == uiuc.FORMAT:
+    is_classifier = detector.card.kind == "classifier"
+    if recognise(dataset)[0] == uiuc.FORMAT and not is_classifier:
         _evaluate_uiuc(detector, dataset, split, renames, report)
         return
-    data = load_dataset(dataset, purpose="evaluate", split=split, rename=renames, margin=margin)
+    data = load_dataset(dataset, purpose="evaluate", split=split, rename=renames, margin=margin, background_is_class=is_classifier)
     announce(data)
-    _evaluate_boxes(detector, data, report)
+    (_evaluate_classes if is_classifier else _evaluate_boxes)(detector, data, report)
+
+
+def _evaluate_classes(model: "Model", data: "Dataset", report: Path | None) -> None:
+    from hmax.evaluation.classification import evaluate_classifier
+    from hmax.evaluation.tables import CLASS_LEGEND, class_table, confusion_table
+    from hmax.models.classifier import ClassifierModel
+
+    scores = evaluate_classifier(model, data.samples)
+    if unknown := [label for label in data.labels if label not in model.labels]:
+        say(f"Not scored, as the model has no such class (see --rename): {', '.join(unknown)}")
+    print_table(class_table(scores))
+    if len(confusions := confusion_table(scores)) > 1:
+        typer.echo()
+        print_table(confusions)
+    say(CLASS_LEGEND)
+    if report and isinstance(model, ClassifierModel):
+        from hmax.evaluation.classifier_report import write_classifier_report
+
+        path = write_classifier_report(report, _title(model), data.descriptions, model, scores)
+        say(f"Wrote {path}")
 
 
 def _evaluate_boxes(model: "Model", data: "Dataset", report: Path | None) -> None:
-    from hmax.evaluation.detection import evaluate_detector
-    from hmax.evaluation.tables import LEGEND, score_table
+    from hmax.evaluation.detection import score_label, shared_labels
+    from hmax.evaluation.predictions import predict
+    from hmax.evaluation.presence import score_presence
+    from hmax.evaluation.tables import LEGEND, PRESENCE_LEGEND, presence_table, score_table
 
-    scores = evaluate_detector(model, data.samples)
+    labels = shared_labels(model, data.samples)
+    predictions = predict(model, data.samples, labels=labels)
+    scores = {label: score_label(data.samples, predictions, label) for label in labels}
     if unscored := [label for label in model.labels if label not in scores]:
         say(f"Not scored, as the data has none (see --rename): {', '.join(unscored)}")
     print_table(score_table(scores.values()))
     say(LEGEND)
+    if model.card.kind == "ebim":
+        typer.echo()
+        print_table(presence_table(score_presence(data.samples, predictions, own) for own in labels))
+        say(PRESENCE_LEGEND)
     if report:
         from hmax.evaluation.report import write_report
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -13,7 +14,8 @@ from hmax.errors import DatasetError
 from hmax.evaluation.average_precision import precision_curves, scorable_labels
 from hmax.evaluation.matching import FALSE, IGNORED, Matches, match
 from hmax.evaluation.predictions import Prediction, predict
-from hmax.evaluation.statistics import Estimate, accuracy_at_equal_error, bootstrap
+from hmax.evaluation.presence import presence_of
+from hmax.evaluation.statistics import Estimate, accuracy_at_equal_error, bootstrap, estimate
 from hmax.models.base import Model
 from hmax.results import DEFAULT_MIN_CONFIDENCE
 
@@ -76,6 +78,13 @@ def evaluate_detector(
     model: Model, samples: Sequence[Sample], **options: Any
 ) -> dict[str, LabelScores]:
     """Run a model with `detect`'s options, and score each label that it shares with the data."""
+    labels = shared_labels(model, samples)
+    predictions = predict(model, samples, **{"labels": labels, **options})
+    return {label: score_label(samples, predictions, label) for label in labels}
+
+
+def shared_labels(model: Model, samples: Sequence[Sample]) -> list[str]:
+    """The model's labels that the data can score. There is at least one."""
     in_data = scorable_labels(samples)
     labels = [label for label in model.labels if label in in_data]
     if not labels:
@@ -83,8 +92,7 @@ def evaluate_detector(
             f"The model finds {', '.join(model.labels)} but the data has {', '.join(in_data)}: "
             "match them with --rename OLD=NEW."
         )
-    predictions = predict(model, samples, **{"labels": labels, **options})
-    return {label: score_label(samples, predictions, label) for label in labels}
+    return labels
 
 
 def score_label(
@@ -125,22 +133,11 @@ def score_label(
 def _presence(
     samples: Sequence[Sample], predictions: Sequence[Prediction], label: str
 ) -> tuple[Estimate | None, int, int]:
-    """An image whose only boxes of the label are ignored is neither with nor without it."""
-    scored = [
-        (prediction.presence[label], bool(ignored.size))
-        for sample, prediction in zip(samples, predictions, strict=True)
-        for ignored in [sample.ignored[sample.has_label(label)]]
-        if label in prediction.presence and not (ignored.size and ignored.all())
-    ]
-    scores = np.array([score for score, _ in scored])
-    is_present = np.array([present for _, present in scored], np.bool_)
+    scores, is_present = presence_of(samples, predictions, label)
     images_with, images_without = int(is_present.sum()), int((~is_present).sum())
     if not (images_with and images_without):
         return None, images_with, images_without
-    interval = bootstrap(
-        lambda drawn: accuracy_at_equal_error(scores, is_present, drawn), len(scores)
-    )
-    accuracy = Estimate(accuracy_at_equal_error(scores, is_present), *interval.tolist())
+    accuracy = estimate(partial(accuracy_at_equal_error, scores, is_present), len(scores))
     return accuracy, images_with, images_without
 
 

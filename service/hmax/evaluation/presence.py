@@ -36,19 +36,14 @@ class PresenceScores:
 def score_presence(
     samples: Sequence[Sample], predictions: Sequence[Prediction], label: str
 ) -> PresenceScores:
-    """Images that do not annotate the label, or have only ignored boxes of it, are left out."""
-    scores, present, hits = [], [], []
+    """The data must have an object of the label."""
+    hits = []
     for sample, prediction in zip(samples, predictions, strict=True):
-        objects = objects_in(sample, label)
-        if label not in sample.annotated or (sample.has_label(label).any() and not len(objects)):
-            continue
-        scores.append(prediction.presence[label])
-        present.append(len(objects) > 0)
-        if len(objects):
+        if len(objects := objects_in(sample, label)):
             own = prediction.has_label(label)
             top = prediction.boxes[own][np.argsort(-prediction.scores[own], kind="stable")[:1]]
             hits.append(iou(top, objects).max(initial=0) >= 0.5)
-    values, is_present, is_hit = np.array(scores), np.array(present), np.array(hits)
+    (values, is_present), is_hit = presence_of(samples, predictions, label), np.array(hits)
     top_box = estimate(lambda drawn: drawn @ is_hit / drawn.sum(), len(hits))
     equal_error = at_few_false = None
     if not is_present.all():
@@ -56,8 +51,25 @@ def score_presence(
             estimate(partial(measure, values, is_present), len(values))
             for measure in (accuracy_at_equal_error, recall_at_few_false)
         )
-    without = len(present) - len(hits)
+    without = int((~is_present).sum())
     return PresenceScores(label, len(hits), without, equal_error, at_few_false, top_box)
+
+
+def presence_of(
+    samples: Sequence[Sample], predictions: Sequence[Prediction], label: str
+) -> tuple[Floats, NDArray[np.bool_]]:
+    """The whole-image score of each image that annotates the label, and whether it has one.
+
+    An image whose only boxes of the label are ignored is neither with nor without it.
+    """
+    scored = [
+        (prediction.presence[label], bool(ignored.size))
+        for sample, prediction in zip(samples, predictions, strict=True)
+        for ignored in [sample.ignored[sample.has_label(label)]]
+        if label in sample.annotated and label in prediction.presence
+        if not (ignored.size and ignored.all())
+    ]
+    return np.array([score for score, _ in scored]), np.array([has for _, has in scored], np.bool_)
 
 
 def objects_in(sample: Sample, label: str) -> Floats:

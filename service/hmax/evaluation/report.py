@@ -1,9 +1,6 @@
 """One self-contained HTML page of scores, curves and the worst mistakes."""
 
-import base64
-import io
 from collections.abc import Iterable, Sequence
-from html import escape
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +10,7 @@ from PIL import Image
 from hmax import boxes as geometry
 from hmax.datasets import Sample
 from hmax.drawing import PALETTE, draw_box
-from hmax.errors import HmaxError
+from hmax.evaluation import page
 from hmax.evaluation.detection import LabelScores
 from hmax.evaluation.matching import FALSE, Matches
 from hmax.evaluation.plots import plot_precision_recall, plot_reliability
@@ -25,60 +22,32 @@ _MOST_PICTURES = 12
 _PICTURE_SIDE = 240
 _CONTEXT = 1.8  # a picture's side, in longer sides of its box
 _DETECTED, _TRUE = PALETTE[1], PALETTE[0]
-_STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums }
-th, td { padding: .3rem 1.2rem .3rem 0; border-bottom: 1px solid #ddd; text-align: left }
-img { max-width: 100% }
-figure { margin: 0 }
-figcaption, small { color: #555; font-size: 13px; overflow-wrap: anywhere }
-.gallery { display: grid; grid-template-columns: repeat(auto-fill, minmax(10rem, 1fr)); gap: 1rem }
-"""
 
 
 def write_report(
     folder: Path, title: str, notes: Iterable[str], scores: Sequence[LabelScores]
 ) -> Path:
     """Write `index.html` in `folder`, and return its path."""
-    header, *rows = score_table(scores)
     body = [
-        _element("h1", title),
-        *(_element("p", note) for note in notes),
-        f"<table>{_table_row('th', header)}{''.join(_table_row('td', r) for r in rows)}</table>",
-        f"<p>{_element('small', LEGEND + ' True boxes are blue, and detections orange.')}</p>",
+        page.element("h1", title),
+        *(page.element("p", note) for note in notes),
+        page.table(score_table(scores)),
+        f"<p>{page.element('small', LEGEND + ' True boxes are blue, and detections orange.')}</p>",
         *map(_section, scores),
     ]
-    return write_page(folder, title, "\n".join(body))
-
-
-def write_page(folder: Path, title: str, body: str) -> Path:
-    """Write `index.html` around a body that is already HTML."""
-    page = (
-        '<!doctype html><html lang="en"><meta charset="utf-8">'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"{_element('title', title)}<style>{_STYLE}</style>\n{body}\n</html>\n"
-    )
-    path = folder / "index.html"
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        path.write_text(page, encoding="utf-8", errors="replace")
-    except OSError as error:
-        raise HmaxError(f"Cannot write {path}: {error.strerror}.") from error
-    return path
+    return page.write_page(folder, title, "\n".join(body))
 
 
 def _section(scores: LabelScores) -> str:
     figure = Figure(figsize=(10, 3.8), layout="constrained")
     plot_precision_recall(figure.add_subplot(1, 2, 1), scores)
     plot_reliability(figure.add_subplot(1, 2, 2), scores)
-    curves = io.BytesIO()
-    figure.savefig(curves, format="png", dpi=110)
     return "\n".join(
         [
-            _element("h2", scores.label),
-            _image(curves, "png", "Precision against recall, and reliability of the confidence"),
-            _gallery("Worst misses", _misses(scores.matches)),
-            _gallery("Most confident false boxes", _false_boxes(scores.matches)),
+            page.element("h2", scores.label),
+            page.plot(figure, "Precision against recall, and reliability of the confidence"),
+            page.gallery("Worst misses", _misses(scores.matches)),
+            page.gallery("Most confident false boxes", _false_boxes(scores.matches)),
         ]
     )
 
@@ -129,24 +98,4 @@ def _figure(sample: Sample, boxes: list[tuple[geometry.Floats, str]], caption: s
     )
     for box, colour in boxes:
         draw_box(picture, ((box - (left, top, left, top)) * _PICTURE_SIDE / side).tolist(), colour)
-    encoded = io.BytesIO()
-    picture.save(encoded, "JPEG", quality=85)
-    text = f"{sample.path.name}: {caption}"
-    return f"<figure>{_image(encoded, 'jpeg', text)}{_element('figcaption', text)}</figure>"
-
-
-def _gallery(title: str, figures: list[str]) -> str:
-    return f'{_element("h3", title)}<div class="gallery">{"".join(figures) or "None."}</div>'
-
-
-def _image(content: io.BytesIO, kind: str, description: str) -> str:
-    source = f"data:image/{kind};base64,{base64.b64encode(content.getvalue()).decode()}"
-    return f'<img src="{source}" alt="{escape(description)}">'
-
-
-def _table_row(tag: str, cells: Iterable[str]) -> str:
-    return f"<tr>{''.join(_element(tag, cell) for cell in cells)}</tr>"
-
-
-def _element(tag: str, text: str) -> str:
-    return f"<{tag}>{escape(text)}</{tag}>"
+    return page.picture(picture, f"{sample.path.name}: {caption}")

@@ -1,8 +1,10 @@
-"""A detector's scores as a table, for the terminal and for the report."""
+"""Scores as tables, for the terminal and for the report."""
 
 from collections.abc import Iterable
 
+from hmax.evaluation.classification import ClassScores
 from hmax.evaluation.detection import LabelScores
+from hmax.evaluation.presence import PresenceScores
 from hmax.results import DEFAULT_MIN_CONFIDENCE
 
 LEGEND = (
@@ -10,12 +12,50 @@ LEGEND = (
     f"confidence {DEFAULT_MIN_CONFIDENCE} and IoU 0.5. Presence is the accuracy of the "
     "whole-image score at equal error."
 )
+PRESENCE_LEGEND = (
+    "True positives are of the whole-image score. Top box is the share of the images with the "
+    "label whose best box has IoU 0.5 with an object."
+)
+CLASS_LEGEND = "Percentages, with a 95% interval from resampling the images."
+
+_CONFUSIONS = 10
 
 
 def score_table(scores: Iterable[LabelScores]) -> list[tuple[str, ...]]:
     """A header, then a row for each label."""
     header = ("label", "images", "objects", "AP50", "COCO AP", "precision", "recall", "presence")
     return [header, *map(_row, scores)]
+
+
+def presence_table(scores: Iterable[PresenceScores]) -> list[tuple[str, ...]]:
+    header = ("label", "true positives at equal error", "at 1% false positives", "top box")
+    rows = [
+        (own.label, str(own.equal_error or "-"), str(own.at_few_false or "-"), str(own.top_box))
+        for own in scores
+    ]
+    return [header, *rows]
+
+
+def class_table(scores: ClassScores) -> list[tuple[str, ...]]:
+    right, images = int(scores.matrix.trace()), len(scores.truth)
+    return [
+        ("classes", "images", "mean per-class accuracy", "accuracy", "mean confidence"),
+        (
+            str(len(set(scores.truth.tolist()))),
+            str(images),
+            str(scores.accuracy),
+            _share(right, images),
+            f"{100 * scores.confidences.mean():.1f}",
+        ),
+    ]
+
+
+def confusion_table(scores: ClassScores) -> list[tuple[str, ...]]:
+    rows = [
+        (own.truth, own.answer, str(own.images), f"{100 * own.share:.1f}")
+        for own in scores.confusions(_CONFUSIONS)
+    ]
+    return [("class", "taken for", "images", "share of the class"), *rows]
 
 
 def _row(scores: LabelScores) -> tuple[str, ...]:

@@ -13,12 +13,12 @@ from hmax.features.prototypes import Form, Prototypes, sample_prototypes
 from hmax.features.pyramid import build_pyramid
 from hmax.images import read_grey
 from hmax.threads import parallel_map
-from hmax.training.cascade.codebook_fit import Whitening, _cluster
+from hmax.training.clustering import cluster, whitening
 from hmax.training.examples import Example, at_most, map_examples
 
 _CLUSTERED_IMAGES = 400
 _PATCHES_A_CLUSTER, _LEAST_PATCHES = 30, 8000
-THRESHOLD = 0.3  # a match counts from this many deviations above the mean
+_THRESHOLD = 0.3  # a match counts from this many deviations above the mean
 
 
 def sample_pool(
@@ -58,10 +58,10 @@ def cluster_patches(
 ) -> EdgePatches:
     """`count` clusters of the patches of `sources`, where those of `everything` are white."""
     total = max(_PATCHES_A_CLUSTER * count, _LEAST_PATCHES)
-    whitening = Whitening(_random_patches(spec, everything, _LEAST_PATCHES, rng))
-    patches = (_random_patches(spec, sources, total, rng) - whitening.mean) @ whitening.matrix
-    whitened = np.vstack([_cluster(patches, count, rng), np.full(count, -THRESHOLD, np.float32)])
-    return EdgePatches(spec, np.ascontiguousarray(whitening.codebook(whitened).T))
+    usual = _random_patches(spec, everything, _LEAST_PATCHES, rng)
+    mean, matrix = usual.mean(axis=0), whitening(usual)
+    taps = cluster((_random_patches(spec, sources, total, rng) - mean) @ matrix, count, rng) @ matrix
+    return EdgePatches(spec, np.column_stack([taps, -(taps @ mean) - np.float32(_THRESHOLD)]))
 
 
 def _random_patches(
