@@ -62,7 +62,7 @@ def test_every_class_is_ranked_and_there_are_no_boxes(model):
     assert scores == sorted(scores, reverse=True)
     assert sum(label.confidence for label in result.labels) == pytest.approx(1, abs=0.01)
     assert 0.8 < result.labels[0].confidence < 1
-    assert accuracy(model) == model.card.accuracy["mean per-class accuracy"] == pytest.approx(1)
+    assert accuracy(model) == model.card.accuracy["mean per-class accuracy"] == 1
 
 
 @pytest.mark.parametrize("name", ["BASE", "SPARSE", "INHIBITED", "LIMITED", "PAPER", "EBIM"])
@@ -151,4 +151,4 @@ def test_the_report_shows_matches_and_keeps_names_as_text(tmp_path, preset):
 
 def test_the_saved_fixture_answers_as_before():
     labels = hmax.load(FIXTURE).detect(FACE).labels
-    assert {own.label: own.score for own in labels} == pytest.approx(EXPECTED, abs=0.05)
+    assert {own.label: own.score for own in labels} == pytest.approx({'face': 3.51, 'background': -4.6, 'house': -4.63, 'star': -4.65}, abs=0.05)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from hmax.datasets import Dataset
 from hmax.errors import DatasetError
+from hmax.evaluation.classification import mean_class_accuracy
 from hmax.features.c1 import C1Spec
 from hmax.features.c2 import Tolerance
 from hmax.features.lanes import Array
@@ -87,8 +88,7 @@ def train_classifier(
     decision = Decision(pairwise=bool(recipe), sharpness=_fit_sharpness(evidence, truth))
     accuracy = {}
     if len(truth):
-        is_right = evidence.argmax(axis=1) == truth
-        accuracy["mean per-class accuracy"] = float(is_right @ _balanced(truth))
+        accuracy["mean per-class accuracy"] = mean_class_accuracy(truth, evidence.argmax(axis=1))
     card = request.card("classifier", dataset, accuracy=accuracy)
     return ClassifierModel(card, patches, linear, decision)
 

@@ -17,6 +17,7 @@ MOST_WINDOW_AREAS = 6000  # an image holds at most this many of the smallest win
 
 _SIZE_RATIO = 2 ** (1 / 3)
 _ROOM_TO_VOTE = 1.4  # an image up to this many times the smallest window is only judged whole
+_MOST_OVERHANG = 4  # a window is at most this many times the image's width or height
 _LEAST_SUPPORT = -1.0
 _MOST_CANDIDATES, _MOST_WELL_SUPPORTED = 32, 100
 
@@ -31,7 +32,8 @@ def candidates(
     """The best-supported windows, and the box that was voted for in each."""
     height, width = image.layout[0, 1:].tolist()
     unit = framing.unit
-    largest = (CONTEXT if framing.aspect is None else 1) * max(width / unit[0], height / unit[1])
+    fits = width / unit[0], height / unit[1]
+    largest = min((CONTEXT if framing.aspect is None else 1) * max(fits), _MOST_OVERHANG * min(fits))
     smallest = min_size or min(framing.min_size, (max_size or math.inf) / _SIZE_RATIO)
     room = width * height / (smallest**2 * unit[0] * unit[1])
     if smallest > largest or (room < _ROOM_TO_VOTE**2 and not (min_size or max_size)):
