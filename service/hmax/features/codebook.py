@@ -1,90 +1,127 @@
-"""S2 and C2 of learned prototypes over the fast C1.
+"""Layers of learned prototypes over the fast C1: S2, C2 and S3.
 
-A prototype w spans 3×3 cells. Its response to the patch x under it is S2 = max(w·x + b, 0), and
-C2 is the largest S2 in each block of 2×2 places. For prototypes and patches of fixed length,
-w·x falls with the distance that the Gaussian S2 of the papers measures.
+A prototype w spans 3×3 cells of the layer below, and its response to the patch x under it is
+max(w·x + b, 0). Between vectors of fixed length, w·x falls with the distance that the papers'
+Gaussian S2 measures. C2 is the largest S2 in each block of 2×2 places, and S3 matches
+prototypes of its own to C2.
+
+Maps are (n, rows, columns, channels). A codebook is (taps + 1, prototypes): the taps in the
+order of a patch, and then b.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from hmax.features.jit import inline, kernel
-from hmax.features.lanes import LANES, Array, aligned_zeros, load, load_one, maximum, splat, store
+from hmax.features.lanes import (
+    LANES,
+    Array,
+    aligned_empty,
+    load,
+    load_one,
+    maximum,
+    splat,
+    store,
+)
 
 SIDE = 3
-TAPS = SIDE * SIDE * LANES
 POOL = 2
 GROUP = 2 * LANES  # prototypes matched at once; a codebook holds a multiple of this many
 
 
-def pooled_shape(rows: int, columns: int, prototypes: int) -> tuple[int, int, int]:
-    """The shape of the features of one C1 map."""
-    return (rows - SIDE + 1) // POOL, (columns - SIDE + 1) // POOL, prototypes + LANES
+class Layers(NamedTuple):
+    s2: Array
+    c2: Array
+    s3: Array
+
+
+def s3_cells(c1_cells: int) -> int:
+    """S3's length along an axis. It has to be at least 2."""
+    return (c1_cells - SIDE + 1) // POOL - SIDE + 1
+
+
+def respond(c1: Array, s2_codebook: Array, s3_codebook: Array) -> Layers:
+    s2 = match(c1, s2_codebook)
+    c2 = pool(s2)
+    return Layers(s2, c2, match(c2, s3_codebook))
 
 
 def patches_of(maps: Array) -> Array:
-    """A view of every patch of C1 maps: (n, rows − 2, columns − 2, 3, 3, 16)."""
+    """A view of every patch: (n, rows − 2, columns − 2, 3, 3, channels)."""
     windows = np.lib.stride_tricks.sliding_window_view(maps, (SIDE, SIDE), axis=(1, 2))
     return np.moveaxis(windows, 3, -1)
 
 
-def describe(maps: Array, codebook: Array) -> Array:
-    """The features of C1 maps (n, rows, columns, 16), a row each.
-
-    `codebook` is (TAPS + 1, prototypes): the taps in the order of a patch, and then b. Each block
-    gives C2 of every prototype, and then its own mean C1.
-    """
-    size = int(np.prod(pooled_shape(maps.shape[1], maps.shape[2], codebook.shape[1])))
-    features: Array = aligned_zeros(len(maps) * size).reshape(len(maps), size)
-    _describe(maps, codebook, features)
-    return features
-
-
 @kernel
-def _describe(maps: Array, codebook: Array, features: Array) -> None:
-    count, rows, columns = maps.shape[:3]
-    prototypes, stride, zero = codebook.shape[1], columns * LANES, splat(0)
-    out = 0
+def match(maps: Array, codebook: Array) -> Array:
+    """Every prototype's response at every place, of which there are at least 2×2."""
+    count, rows, columns, channels = maps.shape
+    down, across, prototypes = rows - SIDE + 1, columns - SIDE + 1, codebook.shape[1]
+    out: Array = aligned_empty(count * down * across * prototypes)
     for index in range(count):
-        for y in range(0, rows - SIDE, POOL):
-            for x in range(0, columns - SIDE, POOL):
-                at = (index * rows + y) * stride + x * LANES
-                for first in range(0, prototypes, GROUP):
-                    a, b, c, d, e, f, g, h = s2_block(maps, at, stride, codebook, first)
-                    store(features, out, maximum(maximum(maximum(a, b), maximum(c, d)), zero))
-                    out += LANES
-                    store(features, out, maximum(maximum(maximum(e, f), maximum(g, h)), zero))
-                    out += LANES
-                at += stride + LANES
-                upper = load(maps, at) + load(maps, at + LANES)
-                lower = load(maps, at + stride) + load(maps, at + stride + LANES)
-                store(features, out, (upper + lower) * splat(0.25))
-                out += LANES
+        for first in range(0, prototypes, GROUP):
+            for top in range(0, down, 2):
+                for left in range(0, across, 2):
+                    y, x = min(top, down - 2), min(left, across - 2)
+                    at = ((index * rows + y) * columns + x) * channels
+                    to = ((index * down + y) * across + x) * prototypes + first
+                    _match_block(maps, at, codebook, first, out, to, across * prototypes)
+    return out.reshape(count, down, across, prototypes)
 
 
 @inline
-def s2_block(maps: Array, at: int, stride: int, codebook: Array, first: int) -> tuple[Array, ...]:
-    """w·x + b at the 2×2 places from flat index `at`: for 16 prototypes, then for the next 16."""
-    prototypes = codebook.shape[1]
-    a = b = c = d = load(codebook, TAPS * prototypes + first)
-    e = f = g = h = load(codebook, TAPS * prototypes + first + LANES)
+def _match_block(
+    maps: Array, at: int, codebook: Array, first: int, out: Array, to: int, out_stride: int
+) -> None:
+    """2×2 places and 32 prototypes, whose eight sums stay in registers."""
+    channels, prototypes = maps.shape[3], codebook.shape[1]
+    stride, biases = maps.shape[2] * channels, codebook.size - prototypes + first
+    a = b = c = d = load(codebook, biases)
+    e = f = g = h = load(codebook, biases + LANES)
     tap = first
     for row in range(SIDE):
-        for cell in range(at + row * stride, at + row * stride + SIDE * LANES):
+        for cell in range(at + row * stride, at + row * stride + SIDE * channels):
             low, high = load(codebook, tap), load(codebook, tap + LANES)
             value = load_one(maps, cell)
             a += value * low
             e += value * high
-            value = load_one(maps, cell + LANES)
+            value = load_one(maps, cell + channels)
             b += value * low
             f += value * high
             value = load_one(maps, cell + stride)
             c += value * low
             g += value * high
-            value = load_one(maps, cell + stride + LANES)
+            value = load_one(maps, cell + stride + channels)
             d += value * low
             h += value * high
             tap += prototypes
-    return a, b, c, d, e, f, g, h
+    _store_rectified(out, to, a, e)
+    _store_rectified(out, to + prototypes, b, f)
+    _store_rectified(out, to + out_stride, c, g)
+    _store_rectified(out, to + out_stride + prototypes, d, h)
+
+
+@inline
+def _store_rectified(out: Array, to: int, low: Array, high: Array) -> None:
+    store(out, to, maximum(low, splat(0)))
+    store(out, to + LANES, maximum(high, splat(0)))
+
+
+@kernel
+def pool(maps: Array) -> Array:
+    """The largest of each 2×2 block. Rows and columns are even in number."""
+    count, rows, columns, channels = maps.shape
+    out: Array = aligned_empty(maps.size // POOL**2)
+    stride, to = columns * channels, 0
+    for row in range(0, maps.size, POOL * stride):
+        for block in range(row, row + stride, POOL * channels):
+            for at in range(block, block + channels, LANES):
+                upper = maximum(load(maps, at), load(maps, at + channels))
+                lower = maximum(load(maps, at + stride), load(maps, at + stride + channels))
+                store(out, to, maximum(upper, lower))
+                to += LANES
+    return out.reshape(count, rows // POOL, columns // POOL, channels)
 
 
 @kernel

@@ -21,6 +21,7 @@ from hmax.features.jit import inline, kernel
 from hmax.features.lanes import (
     LANES,
     Array,
+    aligned_empty,
     aligned_zeros,
     bitwise_and,
     load,
@@ -51,7 +52,7 @@ _REACH = 2
 
 def edge_maps(pyramid: Pyramid, areas: Floats, rows: int, columns: int, step: int) -> Array:
     """C1 of each xyxy area, resampled to cells of `step` pixels: (areas, rows, columns, 16)."""
-    maps: Array = aligned_zeros(len(areas) * rows * columns * LANES)
+    maps: Array = aligned_empty(len(areas) * rows * columns * LANES)
     _edge_maps(*pyramid, np.ascontiguousarray(areas, np.float64), rows, columns, step, maps)
     return maps.reshape(len(areas), rows, columns, LANES)
 

@@ -155,15 +155,22 @@ smallest = _reduction("fmin")
 
 
 @register_jitable
-def aligned_zeros(size: int) -> Array:
+def aligned_empty(size: int) -> Array:
     """A flat array that starts on a cache line, so that no `load` of a whole cell straddles two."""
-    spare = np.zeros(size + LANES, np.float32)
+    spare = np.empty(size + LANES, np.float32)
     start = (LANES - np.int64(spare.ctypes.data) // 4 % LANES) % LANES
     return spare[start : start + size]
 
 
+@register_jitable
+def aligned_zeros(size: int) -> Array:
+    zeros: Array = aligned_empty(size)
+    zeros[:] = 0
+    return zeros
+
+
 def aligned(values: NDArray[Any]) -> Array:
     """A float32 copy that starts on a cache line."""
-    copy: Array = aligned_zeros(values.size).reshape(values.shape)
+    copy: Array = aligned_empty(values.size).reshape(values.shape)
     copy[...] = values
     return copy

@@ -11,7 +11,8 @@ from hmax.features.jit import inline, kernel
 Indices = NDArray[np.intp]
 
 _NEVER = 2.0  # no overlap is above 1
-_VOTE_SHARPNESS = 3.0
+_DOUBT_IOU, _DOUBT_COVER = (0.17, 0.47), (0.55, 0.95)
+_VOTE_IOU, _VOTE_SHARPNESS = 0.5, 3.0
 
 
 def suppress_overlaps(
@@ -19,9 +20,8 @@ def suppress_overlaps(
 ) -> Indices:
     """The boxes to keep, best first, up to `limit`.
 
-    A box goes if its IoU with a better one is above `iou`, or if more than `cover` of the smaller
-    of the two lies in the other. The first rule lets neighbours overlap; the second settles the
-    scale, as a part and its whole have a low IoU.
+    A box goes if its IoU with a better one is above `iou`, or if more than `cover` of it lies in
+    a better one.
     """
     return _suppress(boxes, scores, (float(iou), float(cover), 0.0, 0.0), limit)
 
@@ -35,9 +35,18 @@ def suppress_neighbours(boxes: Floats, scores: Floats, *, across: float, down: f
     return _suppress(boxes, scores, (_NEVER, _NEVER, float(across), float(down)), None)
 
 
-def vote(boxes: Floats, scores: Floats, kept: Indices, iou: float) -> Boxes:
-    """Each kept box as the mean of those with at least this IoU with it, weighted by score."""
-    return _vote(np.asarray(boxes, np.float32), np.asarray(scores, np.float32), kept, iou)
+def merge_overlaps(boxes: Floats, scores: Floats) -> tuple[Boxes, NDArray[np.float32]]:
+    """The `default` suppression: boxes and scores, best first.
+
+    A box that overlaps a better one is doubted: its score falls towards −1 as their IoU, or the
+    share of it that lies in the better one, crosses a range, and beyond that range it goes.
+    So two cars that overlap are both kept, and a part loses to its whole. Each box that stays
+    becomes the mean of those around it, weighted by score.
+    """
+    kept = suppress_overlaps(boxes, scores, iou=_DOUBT_IOU[1], cover=_DOUBT_COVER[1])
+    merged, doubted = _merge(np.asarray(boxes, np.float32), np.asarray(scores, np.float32), kept)
+    order = np.argsort(-doubted, kind="stable")
+    return merged[order], doubted[order]
 
 
 def _suppress(
@@ -64,11 +73,11 @@ def _greedy(
         clashes = 0
         for at in range(count):  # no early exit, so that it vectorises
             other = corners[0, at], corners[1, at], corners[2, at], corners[3, at]
-            shared, union, smaller = _overlap(box, other)
+            shared, union, own = _overlap(box, other)
             is_near = (abs(box[0] + box[2] - other[0] - other[2]) < reach_x) & (
                 abs(box[1] + box[3] - other[1] - other[3]) < reach_y
             )
-            is_same = (shared > np.float32(iou) * union) | (shared > np.float32(cover) * smaller)
+            is_same = (shared > np.float32(iou) * union) | (shared > np.float32(cover) * own)
             clashes += is_near | is_same
         if clashes == 0:
             kept[count] = index
@@ -79,30 +88,46 @@ def _greedy(
 
 
 @kernel
-def _vote(boxes: Floats, scores: Floats, kept: Indices, iou: float) -> Boxes:
-    voted = np.zeros((len(kept), 4), np.float32)
+def _merge(boxes: Floats, scores: Floats, kept: Indices) -> tuple[Boxes, NDArray[np.float32]]:
+    merged, doubted = np.zeros((len(kept), 4), np.float32), np.empty(len(kept), np.float32)
+    is_kept = np.zeros(len(boxes), np.bool_)
     for slot, index in enumerate(kept):
-        box = boxes[index, 0], boxes[index, 1], boxes[index, 2], boxes[index, 3]
-        weights = 0.0
+        box, score = (
+            (boxes[index, 0], boxes[index, 1], boxes[index, 2], boxes[index, 3]),
+            scores[index],
+        )
+        weights = doubt = 0.0
         for at in range(len(boxes)):
-            shared, union, _ = _overlap(
-                box, (boxes[at, 0], boxes[at, 1], boxes[at, 2], boxes[at, 3])
-            )
-            if shared >= iou * union:
-                weight = math.exp(_VOTE_SHARPNESS * min(scores[at] - scores[index], 0))
+            other = boxes[at, 0], boxes[at, 1], boxes[at, 2], boxes[at, 3]
+            shared, union, own = _overlap(box, other)
+            if shared == 0:
+                continue
+            if is_kept[at]:
+                by_iou = _share_of(shared / union, _DOUBT_IOU)
+                by_cover = _share_of(shared / own, _DOUBT_COVER)
+                doubt = max(doubt, by_iou, by_cover)
+            elif shared >= _VOTE_IOU * union:
+                weight = math.exp(_VOTE_SHARPNESS * min(scores[at] - score, 0))
                 weights += weight
                 for side in range(4):
-                    voted[slot, side] += weight * boxes[at, side]
+                    merged[slot, side] += weight * other[side]
         for side in range(4):
-            voted[slot, side] /= weights
-    return voted
+            merged[slot, side] /= weights
+        doubted[slot] = score - doubt * max(score + 1, 0)
+        is_kept[index] = True
+    return merged, doubted
+
+
+@inline
+def _share_of(value: float, span: tuple[float, float]) -> float:
+    return (value - span[0]) / (span[1] - span[0])
 
 
 @inline
 def _overlap(a: tuple[float, ...], b: tuple[float, ...]) -> tuple[float, float, float]:
-    """The area that two boxes share, that of their union, and that of the smaller."""
+    """The area that two boxes share, that of their union, and that of the first."""
     nothing = a[0] - a[0]
     width = max(min(a[2], b[2]) - max(a[0], b[0]), nothing)
     shared = width * max(min(a[3], b[3]) - max(a[1], b[1]), nothing)
     first, second = (a[2] - a[0]) * (a[3] - a[1]), (b[2] - b[0]) * (b[3] - b[1])
-    return shared, first + second - shared, min(first, second)
+    return shared, first + second - shared, first

@@ -6,8 +6,9 @@ import numpy as np
 
 from hmax import boxes as geometry
 from hmax.boxes import Floats
-from hmax.features.codebook import POOL, SIDE, TAPS, describe, patches_of, pooled_shape
+from hmax.features.codebook import SIDE, respond
 from hmax.features.edges import GRADIENT_ANGLES, UNSIGNED, edge_maps
+from hmax.features.gradients import match_backwards, pool_backwards
 from hmax.features.lanes import LANES, Array
 from hmax.features.pyramid import Pyramid
 from hmax.models.cascade.verifier import STEP, Verifier
@@ -20,25 +21,26 @@ _MOST_CELLS = 160  # on the longer side of the image
 def explain_box(pyramid: Pyramid, verifier: Verifier, box: Floats, share: float) -> Explanation:
     """`share` is the verifier's part in the score."""
     boxes = np.array([box], np.float32)
-    frame, codebook = verifier.frame, verifier.codebook
-    maps = frame.maps(pyramid, boxes)
-    shape = pooled_shape(frame.rows, frame.columns, codebook.shape[1])
-    added = (describe(maps, codebook) * verifier.weights[0]).reshape(shape)[..., :-LANES]
-    s2 = patches_of(maps)[0].reshape(POOL * shape[0], POOL * shape[1], TAPS) @ codebook[:TAPS]
+    frame = verifier.frame
+    s2, c2, s3 = respond(frame.maps(pyramid, boxes), verifier.s2_codebook, verifier.s3_codebook)
+    # Near one input the score is linear in S2, so a response adds itself times its gradient.
+    by_s3 = verifier.weights[0].reshape(s3.shape)
+    _, by_c2 = match_backwards(c2, verifier.s3_codebook, s3, by_s3, True)
+    added = share * (s2 * pool_backwards(s2, c2, by_c2))[0]
 
     area = frame.areas(boxes)[0]
     cell = geometry.sides(area) / (frame.columns, frame.rows)
     matches = []
-    best = np.argsort(-added, axis=None)[:_MATCHES]
-    for row, column, prototype in zip(*np.unravel_index(best, added.shape), strict=True):
-        block = s2[POOL * row : POOL * (row + 1), POOL * column : POOL * (column + 1), prototype]
-        down, across = divmod(int(block.argmax()), POOL)
-        corner = area[:2] + cell * (POOL * column + across, POOL * row + down)
+    for _ in range(_MATCHES):
+        row, column, prototype = np.unravel_index(added.argmax(), added.shape)
+        contribution = float(added[row, column, prototype])
+        if contribution <= 0:
+            break
+        corner = area[:2] + cell * (column, row)
         left, top, right, bottom = np.concatenate([corner, corner + SIDE * cell]).tolist()
-        contribution = share * float(added[row, column, prototype])
-        matches.append(
-            Match((left, top, right, bottom), contribution, _pattern(codebook[:TAPS, prototype]))
-        )
+        pattern = _pattern(verifier.s2_codebook[:-1, prototype])
+        matches.append(Match((left, top, right, bottom), contribution, pattern))
+        added[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2] = 0  # one for each place
 
     height, width = pyramid.layout[0, 1:].tolist()
     size = max(math.sqrt(cell.prod()), max(width, height) / _MOST_CELLS)

@@ -77,7 +77,8 @@ class Proposer:
         grids, windows, weights, biases = self.templates
 
         def search(tile: _Tile) -> Array:
-            return find_peaks(*pyramid, *tile, own, grids, windows, weights, biases)
+            cell, bounds, active = tile
+            return find_peaks(*pyramid, cell, bounds, active, own, grids, windows, weights, biases)
 
         height, width = pyramid.layout[0, 1:].tolist()
         found = parallel_map(search, self._tiles(width, height, min_sizes, max_size))

@@ -18,17 +18,15 @@ from hmax.models.cascade.proposer import Proposer
 from hmax.models.cascade.verifier import Verifier
 from hmax.models.explanation import Explanation
 from hmax.models.scanner import NO_WINDOW, Scan, Scanner
-from hmax.models.suppression import suppress_overlaps, vote
+from hmax.models.suppression import merge_overlaps
 
 # Survivors score at least this, and a label with no survivor scores below it.
 LOWEST_SURVIVOR = -5.0
 
 # The stages err in different ways, so a score is a mean of both.
-VERIFIER_SHARE = 0.5
+VERIFIER_SHARE = 0.55
 
 _SECOND_LOOK = -0.6  # a box with a lower score keeps it
-_FINAL_IOU, _FINAL_COVER = 0.35, 0.7
-_VOTE_IOU = 0.5
 
 
 class Proposals(NamedTuple):
@@ -93,8 +91,8 @@ class CascadeScanner(Scanner):
         again, boxes[promising] = verifier.judge(pyramid, boxes[promising])
         scores[promising] += VERIFIER_SHARE * (again - verdicts[promising]) / 2
         scores = np.maximum(scores, LOWEST_SURVIVOR)
-        kept = suppress_overlaps(boxes, scores, iou=_FINAL_IOU, cover=_FINAL_COVER)
-        return Scan(vote(boxes, scores, kept, _VOTE_IOU), scores[kept], float(scores[kept[0]]))
+        merged, scores = merge_overlaps(boxes, scores)
+        return Scan(merged, scores, float(scores[0]))
 
     def explain(self, grey: Grey, label_id: int, box: Floats) -> Explanation:
         return explain_box(build_pyramid(grey), self.verifiers[label_id], box, VERIFIER_SHARE)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from hmax.features.codebook import GROUP, POOL, TAPS, pooled_shape
+from hmax.features.codebook import GROUP, POOL, SIDE, s3_cells
 from hmax.features.lanes import LANES, Array, aligned
 from hmax.features.templates import OUTPUTS, Templates
 from hmax.models.cascade.gate import Gate
@@ -18,7 +18,8 @@ from hmax.results import Record
 Arrays = dict[str, NDArray[Any]]
 
 _Cells = Annotated[int, Field(ge=1, le=1000)]
-_FrameCells = Annotated[int, Field(ge=6, le=1000, multiple_of=POOL)]
+_FrameCells = Annotated[int, Field(ge=10, le=1000, multiple_of=POOL)]
+_Prototypes = Annotated[int, Field(gt=0, multiple_of=GROUP)]
 _Side = Annotated[float, Field(ge=0.01, le=1000)]
 
 
@@ -31,7 +32,7 @@ class _Template(Record):
 class _Label(Record):
     gate: Gate
     frame: tuple[_FrameCells, _FrameCells, Annotated[float, Field(ge=0, le=2)]]
-    prototypes: int = Field(gt=0, multiple_of=GROUP)
+    prototypes: tuple[_Prototypes, _Prototypes]  # of S2 and of S3
 
 
 class _Spec(Record):
@@ -50,13 +51,17 @@ def pack(
             for label, grid, window in zip(*shapes, strict=True)
         ],
         labels=[
-            _Label(gate=gate, frame=verifier.frame, prototypes=verifier.codebook.shape[1])
+            _Label(
+                gate=gate,
+                frame=verifier.frame,
+                prototypes=(verifier.s2_codebook.shape[1], verifier.s3_codebook.shape[1]),
+            )
             for gate, verifier in zip(gates, verifiers, strict=True)
         ],
     )
     arrays = {"templates.weights": templates.weights, "templates.biases": templates.biases}
     for index, verifier in enumerate(verifiers):
-        for part in ("codebook", "weights", "biases"):
+        for part in ("s2_codebook", "s3_codebook", "weights", "biases"):
             arrays[f"verifier{index}.{part}"] = getattr(verifier, part)
     return spec.model_dump(mode="json"), arrays
 
@@ -83,11 +88,13 @@ def unpack(
     verifiers = []
     for index, label in enumerate(spec.labels):
         frame = Frame(*label.frame)
-        features = int(np.prod(pooled_shape(frame.rows, frame.columns, label.prototypes)))
+        s2, s3 = label.prototypes
+        features = s3_cells(frame.rows) * s3_cells(frame.columns) * s3
         verifiers.append(
             Verifier(
                 frame,
-                checked(f"verifier{index}.codebook", TAPS + 1, label.prototypes),
+                checked(f"verifier{index}.s2_codebook", SIDE * SIDE * LANES + 1, s2),
+                checked(f"verifier{index}.s3_codebook", SIDE * SIDE * s2 + 1, s3),
                 checked(f"verifier{index}.weights", OUTPUTS, features),
                 checked(f"verifier{index}.biases", OUTPUTS),
             )

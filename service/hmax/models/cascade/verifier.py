@@ -7,7 +7,7 @@ import numpy as np
 
 from hmax import boxes as geometry
 from hmax.boxes import Boxes, Floats
-from hmax.features.codebook import describe, project
+from hmax.features.codebook import project, respond
 from hmax.features.edges import edge_maps
 from hmax.features.lanes import Array
 from hmax.features.pyramid import Pyramid
@@ -16,7 +16,7 @@ from hmax.threads import parallel_map
 
 STEP = 4  # pixels a cell
 
-_BATCH = 24  # boxes whose maps stay in the cache together
+_BATCH = 12  # boxes whose maps stay in the cache together
 _LARGEST_SHIFT = 0.3
 
 
@@ -38,10 +38,11 @@ class Frame(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Verifier:
-    """One label's prototypes, and linear maps from their C2 to a score and to a better box."""
+    """One label's prototypes, and linear maps from their S3 to a score and to a better box."""
 
     frame: Frame
-    codebook: Array  # see `features.codebook.describe`
+    s2_codebook: Array
+    s3_codebook: Array
     weights: Array  # (OUTPUTS, features)
     biases: Array  # (OUTPUTS,)
 
@@ -50,7 +51,8 @@ class Verifier:
 
         def judge_batch(start: int) -> Array:
             maps = self.frame.maps(pyramid, boxes[start : start + _BATCH])
-            return project(describe(maps, self.codebook), self.weights, self.biases)
+            s3 = respond(maps, self.s2_codebook, self.s3_codebook).s3
+            return project(s3.reshape(len(s3), -1), self.weights, self.biases)
 
         batches = parallel_map(judge_batch, range(0, len(boxes), _BATCH))
         outputs = np.concatenate(batches) if batches else np.empty((0, OUTPUTS), np.float32)

@@ -18,7 +18,8 @@ CROPS_A_MOSAIC = 6
 _COLUMNS, _ROWS = 3, 4
 _GAP = 36  # pixels between crops, on average
 _FEATHER = 4
-_RIM = 3
+_RIMS = 0, 2, 4, 6, 9
+_TRIM = 0.12
 _PAIRED = 0.25  # the share of neighbouring objects that overlap
 
 
@@ -63,12 +64,16 @@ def make_mosaic(
                 left = max(int(boxes[-1][0, 2] - rng.uniform(-0.05, 0.2) * width), 0)
             boxes.append(own.boxes + np.array([left, top] * 2, np.float32))
             labels += own.labels
-        pieces.append((piece, left, top))
+        # The crop's own edge must not show, or boxes would be fitted to it.
+        x0, x1, y0, y1 = (rng.random(4) * _TRIM * min(width, height)).astype(int)
+        pieces.append(
+            (piece[y0 : height - y1, x0 : width - x1], left + x0, top + y0, rng.choice(_RIMS))
+        )
     # Surroundings go down first, so that they hide no object.
-    for piece, left, top in pieces:
-        _paste(canvas, piece, left, top, rng.integers(_FEATHER, _GAP, 4), _FEATHER * 2)
-    for piece, left, top in pieces:
-        _paste(canvas, piece, left, top, np.full(4, _FEATHER), _FEATHER)
+    for piece, left, top, rim in pieces:
+        _paste(canvas, piece, left, top, rng.integers(_FEATHER, _GAP, 4), _FEATHER * 2, rim)
+    for piece, left, top, rim in pieces:
+        _paste(canvas, piece, left, top, np.full(4, _FEATHER), _FEATHER, rim)
     sample = replace(
         crops[0],
         width=canvas.shape[1],
@@ -112,17 +117,19 @@ def _scrambled(grey: Grey, rng: np.random.Generator) -> Grey:
     return np.ascontiguousarray(np.rot90(part, int(rng.integers(4))))
 
 
-def _paste(canvas: Grey, piece: Grey, left: int, top: int, pads: Integers, feather: int) -> None:
+def _paste(
+    canvas: Grey, piece: Grey, left: int, top: int, pads: Integers, feather: int, rim: int
+) -> None:
     """Paste a piece, continued by `pads` (left, right, top, bottom) that fade into the canvas."""
-    columns, across, x = _continued(piece.shape[1], left, canvas.shape[1], pads[:2], feather)
-    rows, down, y = _continued(len(piece), top, len(canvas), pads[2:], feather)
+    columns, across, x = _continued(piece.shape[1], left, canvas.shape[1], pads[:2], feather, rim)
+    rows, down, y = _continued(len(piece), top, len(canvas), pads[2:], feather, rim)
     under = canvas[y : y + len(rows), x : x + len(columns)]
     over = piece[rows][:, columns].astype(np.float32)
     under[...] = under + np.outer(down, across) * (over - under) + 0.5
 
 
 def _continued(
-    length: int, start: int, room: int, pads: Integers, feather: int
+    length: int, start: int, room: int, pads: Integers, feather: int, rim: int
 ) -> tuple[Integers, Floats, int]:
     """Along one axis: the piece's pixel and the opacity at each place, and the first place.
 
@@ -130,7 +137,7 @@ def _continued(
     """
     places = np.arange(max(-pads[0], -start), min(length + pads[1], room - start))
     beyond = np.maximum(-places, places - length + 1).clip(0)
-    inward = _RIM - np.abs(beyond % (2 * _RIM) - _RIM)
+    inward = rim - np.abs(beyond % max(2 * rim, 1) - rim)
     pixels = np.where(places < 0, inward, np.minimum(places, length - 1) - inward)
     spare = np.minimum(places + pads[0], length - 1 + pads[1] - places)
     opacity = np.minimum(spare / feather, 1, dtype=np.float32)

@@ -6,6 +6,7 @@ from typing import Self
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hmax import boxes as geometry
 from hmax.datasets import Sample
@@ -32,24 +33,24 @@ class Picture:
     scale: float = 1.0
     min_size: float = 0.0
 
+    def showing(self, grey: ArrayLike, boxes: ArrayLike) -> Self:
+        """The same objects, in other pixels."""
+        pixels = np.ascontiguousarray(grey, np.uint8)
+        height, width = pixels.shape
+        moved = np.asarray(boxes, np.float32)
+        sample = replace(self.sample, width=width, height=height, boxes=moved)
+        return replace(self, grey=pixels, sample=sample)
+
     def mirrored(self) -> Self:
         boxes = geometry.mirror(self.sample.boxes, self.sample.width)
-        return replace(
-            self, grey=np.asarray(cv2.flip(self.grey, 1)), sample=replace(self.sample, boxes=boxes)
-        )
+        return self.showing(cv2.flip(self.grey, 1), boxes)
 
     def resized(self, scale: float) -> Self:
         width, height = (max(round(side * scale), 1) for side in self.grey.shape[::-1])
         method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
-        factors = np.array([width / self.sample.width, height / self.sample.height] * 2, np.float32)
-        return replace(
-            self,
-            grey=np.asarray(cv2.resize(self.grey, (width, height), interpolation=method)),
-            sample=replace(
-                self.sample, width=width, height=height, boxes=self.sample.boxes * factors
-            ),
-            scale=self.scale * scale,
-        )
+        grey = cv2.resize(self.grey, (width, height), interpolation=method)
+        boxes = self.sample.boxes * ([width / self.sample.width, height / self.sample.height] * 2)
+        return replace(self.showing(grey, boxes), scale=self.scale * scale)
 
 
 class Pictures:

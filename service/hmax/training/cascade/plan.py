@@ -16,6 +16,7 @@ CROP_SIZE = 63.25
 
 _WINDOW_CELLS = 6.5  # the size of a first-stage window
 _FRAME_CELLS = 14.0  # the size of a box in the verifier's frame
+_LEAST_FRAME = 10  # cells that S2, C2 and S3 need on each axis
 _SHAPE_SPAN = 0.5  # of log(width / height), that one window shape serves
 _MOST_SHAPES = 3
 _BOXES_A_SHAPE = 12
@@ -73,7 +74,9 @@ def _plan_label(samples: Sequence[Sample], label: str) -> LabelPlan:
     has_context = bool(fills_image.mean() < 0.5)
 
     sizes = np.where(in_crop, np.minimum(geometry.sizes(boxes), CROP_SIZE), geometry.sizes(boxes))
-    small = float(np.percentile(sizes, 5))
+    small = min(
+        float(np.percentile(own, 5)) for own in (sizes[in_crop], sizes[~in_crop]) if len(own)
+    )
     min_size = min(0.84 * small, max(_CHEAP_MIN_SIZE, 0.4 * small))
     min_size = max(min_size, min(_LEAST_MIN_SIZE, 0.84 * float(np.median(sizes))))
 
@@ -83,7 +86,7 @@ def _plan_label(samples: Sequence[Sample], label: str) -> LabelPlan:
     cells = _cells_for(max(aspect, 1 / aspect), _FRAME_CELLS)
     context = 2 if has_context else 1
     columns, rows = (
-        2 * max(round(side / 2), 2) + 2 * context
+        max(2 * round(side / 2) + 2 * context, _LEAST_FRAME)
         for side in (cells * math.sqrt(aspect), cells / math.sqrt(aspect))
     )
     return LabelPlan(

@@ -2,11 +2,10 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,12 +17,12 @@ from hmax.threads import parallel_map
 from hmax.training.cascade.mosaics import CROPS_A_MOSAIC, make_mosaic
 from hmax.training.cascade.pictures import Picture, Pictures
 from hmax.training.cascade.plan import Plan
+from hmax.training.cascade.variation import vary
 
 Output = TypeVar("Output")
 
 _MOST_VISITS = 2500  # in one pass
 _MOST_PIXELS = 1_500_000_000  # in one pass
-_LARGEST_TURN = 6  # degrees
 _EVERYWHERE = np.array([[-1e6, -1e6, 1e6, 1e6]], np.float32)
 
 
@@ -124,7 +123,7 @@ class Scenes:
             picture = self._sources[order[index]](own)
             stretch = 1.0
             if varied:
-                picture = _vary(picture, self._mirror and (mirrored[index] + view) % 2, own)
+                picture = vary(picture, self._mirror and (mirrored[index] + view) % 2, own)
                 stretch = 2 ** own.uniform(-0.15, 0.2)  # moves the pyramid's levels
             min_sizes = {
                 label_id: stretch * max(picture.scale * plan.min_size, picture.min_size)
@@ -138,26 +137,3 @@ class Scenes:
 
 def _photo(pictures: Pictures, sample: Sample, _: np.random.Generator) -> Picture:
     return pictures.read(sample)
-
-
-def _vary(picture: Picture, mirror: bool, rng: np.random.Generator) -> Picture:
-    """Mirror it if asked, and at random turn it and change its tones."""
-    if mirror:
-        picture = picture.mirrored()
-    grey: NDArray[Any] = picture.grey
-    boxes = picture.sample.boxes
-    height, width = grey.shape
-    if rng.random() < 0.5:
-        # A long object leaves its box if it is turned far.
-        side = geometry.sides(boxes)
-        elongation = (side.max(axis=1) / side.min(axis=1)).max(initial=1)
-        angle = rng.uniform(-1, 1) * _LARGEST_TURN * min(1, 2 / elongation)
-        turn = cv2.getRotationMatrix2D((width / 2, height / 2), float(angle), 1)
-        turned = geometry.around(geometry.centres(boxes) @ turn[:, :2].T + turn[:, 2], side)
-        # Reflected borders would show objects that have no box.
-        grey = cv2.warpAffine(grey, turn, (width, height), borderMode=cv2.BORDER_REPLICATE)
-        boxes = turned
-    if rng.random() < 0.5:
-        tones = rng.uniform(0.35, 1) * np.linspace(0, 1, 256) ** (2 ** rng.uniform(-0.7, 0.7))
-        grey = cv2.LUT(grey, np.rint(255 * tones).astype(np.uint8))
-    return replace(picture, grey=grey, sample=replace(picture.sample, boxes=boxes))

@@ -25,7 +25,6 @@ from hmax.training.request import Request
 logger = logging.getLogger("hmax")
 
 _QUOTA = 0.2
-_STAGES = proposer_fit.ROUNDS + len(verifier_fit.ROUNDS)
 
 
 def train_cascade(dataset: Dataset, request: Request) -> WindowModel:
@@ -38,11 +37,11 @@ def train_cascade(dataset: Dataset, request: Request) -> WindowModel:
     folds = validation.held_out_folds(samples, rng)
     if not folds:
         logger.warning("With one image of each label, none can be held out to validate on.")
+    stages = (proposer_fit.ROUNDS + len(verifier_fit.rounds(plan))) * (len(folds) + 1)
     stages_done = itertools.count(1)
 
     def advance() -> None:
-        share = next(stages_done) / (_STAGES * (len(folds) + 1))
-        request.progress("Learning and validating", 0.05 + 0.95 * share)
+        request.progress("Learning and validating", 0.05 + 0.95 * next(stages_done) / stages)
 
     def scenes_of(chosen: Sequence[Sample], own: Plan) -> Scenes:
         return Scenes(chosen, labels, own, pictures, request.mirror)

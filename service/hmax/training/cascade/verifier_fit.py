@@ -7,27 +7,37 @@ from functools import partial
 import numpy as np
 
 from hmax.boxes import Boxes
+from hmax.features.lanes import LANES
 from hmax.models.cascade.gate import Gate
 from hmax.models.cascade.proposer import Proposer
 from hmax.models.cascade.scanner import CascadeScanner
 from hmax.models.cascade.verifier import Verifier
 from hmax.threads import parallel_map
-from hmax.training.cascade.codebook_fit import Learner
 from hmax.training.cascade.examples import Examples, jittered, overlaps, share_of
-from hmax.training.cascade.plan import Plan
+from hmax.training.cascade.learner import Learner
+from hmax.training.cascade.plan import LabelPlan, Plan
 from hmax.training.cascade.scenes import Scene, Scenes
 
-# The share of the descent that is done after each round of fresh examples.
-ROUNDS = (0.25, 0.55, 1.0)
-
-_PROTOTYPES = 32
-_STEPS = 12, 700, 20_000  # for each object, the least and the most
+_STEPS = 24, 600, 30_000  # for each object, the least and the most
 _POSITIVES = 6, 400, 8000  # in a round, likewise
 _NEGATIVES = 80, 2500, 16_000
-_VISITS = 60
-_POOL_BYTES = 300_000_000  # of all labels together
+_VISITS = 60  # in a round, if there are fewer scenes
+_POOL_BYTES = 450_000_000  # of all labels together
+_LABEL_BYTES = 30_000_000, 250_000_000  # the least and the most for one
 _POSITIVE_IOU, _NEGATIVE_IOU = 0.6, 0.4
 _EASY = -1.2  # a verdict below this has nothing to teach
+
+
+def rounds(plan: Plan) -> tuple[float, ...]:
+    """The share of the descent that is done after each round of fresh examples."""
+    is_small = max(label.objects for label in plan.labels) < 200
+    return (0.25, 0.55, 1) if is_small else (0.15, 0.3, 0.5, 0.7, 1)
+
+
+def _capacity(plan: Plan, label: LabelPlan) -> float:
+    """How many examples of a label are kept."""
+    size = min(max(_POOL_BYTES / len(plan.labels), _LABEL_BYTES[0]), _LABEL_BYTES[1])
+    return size / (label.frame.rows * label.frame.columns * LANES)
 
 
 def fit_verifiers(
@@ -43,13 +53,13 @@ def fit_verifiers(
     views = scenes.views_for(_VISITS, least=1)
     learners: list[Learner] = []
     pools: list[list[Examples]] = [[] for _ in plan.labels]
-    for share in ROUNDS:
+    for share in rounds(plan):
         gathered = scenes.visit(partial(_gather, scenes, plan, scanner, views), views, rng)
         for label_id, pool in enumerate(pools):
             fresh = [found.pop(label_id) for found in gathered if label_id in found]
-            pool[:] = [_within(_POOL_BYTES // len(pools), pool, fresh, rng)]
+            pool[:] = [_within(_capacity(plan, plan.labels[label_id]), pool, fresh, rng)]
         learners = learners or [
-            Learner(pool[0], _PROTOTYPES, int(label.budget(*_STEPS)), rng.spawn(1)[0])
+            Learner(label.frame, pool[0], int(label.budget(*_STEPS)), rng.spawn(1)[0])
             for label, pool in zip(plan.labels, pools, strict=True)
         ]
         jobs = [
@@ -57,21 +67,17 @@ def fit_verifiers(
             for learner, pool in zip(learners, pools, strict=True)
         ]
         parallel_map(lambda job: job(), jobs)
-        verifiers = tuple(
-            Verifier(label.frame, *learner.parts())
-            for label, learner in zip(plan.labels, learners, strict=True)
-        )
-        scanner = replace(scanner, verifiers=verifiers)
+        scanner = replace(scanner, verifiers=tuple(learner.verifier() for learner in learners))
         advance()
     return scanner.verifiers
 
 
 def _within(
-    limit: int, old: list[Examples], fresh: list[Examples], rng: np.random.Generator
+    limit: float, old: list[Examples], fresh: list[Examples], rng: np.random.Generator
 ) -> Examples:
-    """All together, thinned at random to `limit` bytes."""
+    """All together, thinned at random to `limit` examples."""
     groups = old + fresh
-    share = limit / sum(group.maps.nbytes for group in groups)
+    share = limit / sum(len(group.maps) for group in groups)
     if share < 1:
         groups = [group.take(rng.random(len(group.maps)) < share) for group in groups]
     return Examples.join(groups)
@@ -90,8 +96,10 @@ def _gather(
     for label_id, proposals in scanner.propose(scene.pyramid, scene.min_sizes).items():
         label = plan.labels[label_id]
         objects, ignored = scene.boxes(label_id)
-        copies = label.budget(*_POSITIVES) / (label.objects * visits / len(scenes))
-        limit = label.budget(*_NEGATIVES) / (visits * scenes.share_annotating(label_id))
+        positives = min(label.budget(*_POSITIVES), _capacity(plan, label) / 4)
+        negatives = min(label.budget(*_NEGATIVES), _capacity(plan, label) / 2)
+        copies = positives / (label.objects * visits / len(scenes))
+        limit = negatives / (visits * scenes.share_annotating(label_id))
         stretch = min(label.aspect_spread, 0.15)
         boxes = np.concatenate(
             [

@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+from sklearn.linear_model import Ridge
+from sklearn.svm import LinearSVC
+
+from hmax.training.calibration import fit_calibration
+from hmax.training.linear import fit_ridge, fit_svm, standardise
+
+
+@pytest.fixture
+def problem():
+    rng = np.random.default_rng(0)
+    features = rng.normal(3, 1, (600, 37)).astype(np.float32)
+    _, energy = standardise(features)
+    assert energy == pytest.approx(37, rel=0.05)
+    return features, features @ rng.normal(0, 0.2, 37) + rng.normal(0.5, 0.5, 600)
+
+
+def test_the_svm_agrees_with_liblinear(problem):
+    features, targets = problem
+    weights, bias = fit_svm(features, np.sign(targets), np.full(600, 0.02), seed=0)
+    peer = LinearSVC(C=0.02, intercept_scaling=10).fit(features, np.sign(targets))
+    np.testing.assert_allclose([*weights, bias], [*peer.coef_[0], *peer.intercept_], atol=0.01)
+
+
+def test_ridge_agrees_with_scikit_learn_on_the_rows_given(problem):
+    features, targets = problem
+    weights, bias = fit_ridge(features, np.arange(400), targets, 0.02, seed=0)
+    peer = Ridge(alpha=25).fit(features[:400], targets[:400])
+    np.testing.assert_allclose([*weights, bias], [*peer.coef_, peer.intercept_], atol=0.01)
+
+
+def test_calibration_recovers_the_true_chances():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(0, 1, 20_000)
+    fitted = fit_calibration(scores, rng.random(20_000) < 1 / (1 + np.exp(1 - 2 * scores)))
+    assert (fitted.slope, fitted.offset) == pytest.approx((2, -1), abs=0.08)
+
+
+@pytest.mark.parametrize("is_right", [[0, 0, 1, 1], [1, 1, 1, 1], [0, 0, 0, 0], [1, 1, 0, 0]])
+def test_confidence_rises_with_the_score_whatever_the_outcomes(is_right):
+    confidences = fit_calibration([-1, -0.5, 0.5, 1], is_right).confidences([-100, -1, 0, 1])
+    assert confidences[0] == 0
+    assert (np.diff(confidences) > 0).all()
