@@ -72,7 +72,9 @@ def default(dataset: Dataset, split: int) -> Iterator[float]:
         model = hmax.train(part(dataset, ranks < size), kind="classifier", seed=split)
         scores = evaluate_classifier(model, part(dataset, ranks >= size).samples)
         accuracy, mean = np.mean(scores.truth == scores.answers), scores.confidences.mean()
-        print(f"  split {split}, {size} a class: {accuracy:.1%} right at mean confidence {mean:.1%}")
+        print(
+            f"  split {split}, {size} a class: {accuracy:.1%} right at mean confidence {mean:.1%}"
+        )
         yield mean_class_accuracy(scores.truth, scores.answers)
 
 

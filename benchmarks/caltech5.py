@@ -135,7 +135,9 @@ def plot(curves: dict[str, np.ndarray], path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--presets", nargs="+", choices=["default", "paper"], default=["default", "paper"])
+    parser.add_argument(
+        "--presets", nargs="+", choices=["default", "paper"], default=["default", "paper"]
+    )
     parser.add_argument("--splits", type=int, default=10)
     parser.add_argument("--match-shapes", action="store_true", help=with_matched_shapes.__doc__)
     parser.add_argument("--ablation", type=Path, metavar="PNG", help="Plot the ablation instead.")
@@ -143,12 +145,18 @@ def main() -> None:
     if arguments.ablation:
         curves = {name: ablate(dataset, name, arguments.splits) for name in ABLATION}
         for name, curve in curves.items():
-            print(f"{name:16}", *(f"{count}: {at:.1f}" for count, at in zip(FEATURES, curve, strict=True)))
+            print(
+                f"{name:16}",
+                *(f"{count}: {at:.1f}" for count, at in zip(FEATURES, curve, strict=True)),
+            )
         plot(curves, arguments.ablation)
         return
     for preset in arguments.presets:
         for label in CLASSES:
-            print(measure(dataset, label, preset, arguments.splits, arguments.match_shapes), flush=True)
+            print(
+                measure(dataset, label, preset, arguments.splits, arguments.match_shapes),
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

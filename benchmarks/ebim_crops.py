@@ -88,7 +88,9 @@ def time_car_task(folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--presets", nargs="+", choices=["default", "paper"], default=["default", "paper"])
+    parser.add_argument(
+        "--presets", nargs="+", choices=["default", "paper"], default=["default", "paper"]
+    )
     parser.add_argument("--time", action="store_true", help="Time the car task instead.")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as root:

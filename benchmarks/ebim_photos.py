@@ -29,7 +29,9 @@ def best_fixed_box(samples: Sequence[Sample], label: str) -> float:
     spans = list(itertools.combinations(np.linspace(0, 1, 26), 2))
     grid = [(left, top, right, bottom) for left, right in spans for top, bottom in spans]
     boxes = np.vstack([grid, *photos])
-    return float(sum(iou(boxes, objects).max(axis=1) >= 0.5 for objects in photos).max() / len(photos))
+    return float(
+        sum(iou(boxes, objects).max(axis=1) >= 0.5 for objects in photos).max() / len(photos)
+    )
 
 
 def main() -> None:

@@ -20,7 +20,9 @@ def photo(*boxes, ignored=False):
 def answer(presence, *boxes):
     """The later boxes score higher."""
     array = np.array(boxes, np.float32).reshape(-1, 4)
-    return Prediction(array, ["car"] * len(boxes), np.arange(len(boxes)), presence={"car": presence})
+    return Prediction(
+        array, ["car"] * len(boxes), np.arange(len(boxes)), presence={"car": presence}
+    )
 
 
 def test_only_the_best_box_counts_and_ignored_images_do_not():

@@ -7,7 +7,7 @@ from hmax.features.c2 import best_in_blocks
 from hmax.features.patches import EdgePatches, EdgeSpec
 from hmax.features.prototypes import Prototypes, sample_prototypes
 from hmax.features.pyramid import build_pyramid
-from hmax.models.ebim.votes import OUTPUTS, Voters, matches_in
+from hmax.models.ebim.votes import OUTPUTS, Voters
 from hmax.models.linear import Linear
 from tests.features import reference
 
@@ -23,11 +23,15 @@ def edge_patches(cells, grids, mirror=False):
 @pytest.mark.parametrize(("cells", "grids"), [(10, (4,)), (14, (5, 2)), (26, (5, 1)), (6, (9,))])
 def test_edge_features_are_the_best_match_in_each_region(cells, grids):
     patches, image = edge_patches(cells, grids), build_pyramid(GREY)
-    under = sliding_window_view(patches.view(image, WHOLE)[0], (3, 3, 16)).reshape(cells - 2, cells - 2, -1)
+    under = sliding_window_view(patches.view(image, WHOLE)[0], (3, 3, 16)).reshape(
+        cells - 2, cells - 2, -1
+    )
     s2 = np.maximum(under @ patches.weights[:, :-1].T + patches.weights[:, -1], 0)
     regions = 2 * patches.spec.regions()[:, :4]
     expected = [s2[top:bottom, left:right].max(axis=(0, 1)) for top, bottom, left, right in regions]
-    np.testing.assert_allclose(patches.features(image, WHOLE)[0], np.transpose(expected).ravel(), atol=1e-4)
+    np.testing.assert_allclose(
+        patches.features(image, WHOLE)[0], np.transpose(expected).ravel(), atol=1e-4
+    )
     assert (regions.min(), regions.max()) == (0, cells - 2)
 
 
@@ -45,9 +49,13 @@ def test_block_matches_are_the_best_at_the_home_level():
     expected = np.zeros((3, 5, len(prototypes)))
     for index, (size, home) in enumerate(zip(prototypes.sizes, prototypes.homes, strict=True)):
         level, values = int(home[0]), prototypes.take(np.array([index])).values
-        distances = -2 * (size / 4) ** 2 * np.log(reference.s2(pyramid.level(level), prototypes, index))
+        distances = (
+            -2 * (size / 4) ** 2 * np.log(reference.s2(pyramid.level(level), prototypes, index))
+        )
         for (row, column), distance in np.ndenumerate(distances):
-            x, y = pyramid.origins[level] + pyramid.steps[level] * (np.array([column, row]) + (size - 1) / 2)
+            x, y = pyramid.origins[level] + pyramid.steps[level] * (
+                np.array([column, row]) + (size - 1) / 2
+            )
             block = int(3 * y / 97), int(5 * x / 131), index
             expected[block] = max(expected[block], 1 - distance / (values @ values))
     np.testing.assert_allclose(best_in_blocks(pyramid, prototypes, 3, 5), expected, atol=1e-4)
@@ -59,5 +67,6 @@ def test_the_tally_at_a_peak_is_the_sum_of_the_ballots_in_its_window():
     voters = Voters(patches, Linear(weights, np.full(OUTPUTS, 0.1), np.zeros(weights.shape[1])))
     windows, boxes, support = voters.peaks(image, np.array([[40.0, 30.0], [55.0, 55.0]]))
     assert len(windows) > 10
-    np.testing.assert_allclose(support, voters.ballots(matches_in(patches, image, windows))[:, 0], atol=1e-3)
-    np.testing.assert_allclose(boxes, voters.boxes_in(image, windows), atol=0.1)
+    polled_boxes, polled_support = voters.poll(image, windows)
+    np.testing.assert_allclose(support, polled_support, atol=1e-3)
+    np.testing.assert_allclose(boxes, polled_boxes, atol=0.1)

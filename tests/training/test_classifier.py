@@ -50,7 +50,9 @@ def small(folder, recipe):
 
 def accuracy(model, classes=CLASSES):
     rng = np.random.default_rng(99)
-    answers = [model.detect(shapes.crop(rng, shape)).labels[0].label == shape for shape in classes * 5]
+    answers = [
+        model.detect(shapes.crop(rng, shape)).labels[0].label == shape for shape in classes * 5
+    ]
     return np.mean(answers)
 
 
@@ -140,7 +142,11 @@ def test_the_report_shows_matches_and_keeps_names_as_text(tmp_path, preset):
     name = "<b>$\\x{$ 猫"
     folder = shapes.write_crops(tmp_path / "data", face=4, house=4)
     (folder / "face").rename(folder / name)
-    trained = hmax.train(folder, kind="classifier") if preset == "default" else small(folder, classifier.PAPER)
+    trained = (
+        hmax.train(folder, kind="classifier")
+        if preset == "default"
+        else small(folder, classifier.PAPER)
+    )
     trained.save(tmp_path / "m.safetensors")
     run("evaluate", folder, "--model", tmp_path / "m.safetensors", "--report", tmp_path / "report")
     page = (tmp_path / "report/index.html").read_text(encoding="utf-8")
@@ -151,4 +157,6 @@ def test_the_report_shows_matches_and_keeps_names_as_text(tmp_path, preset):
 
 def test_the_saved_fixture_answers_as_before():
     labels = hmax.load(FIXTURE).detect(FACE).labels
-    assert {own.label: own.score for own in labels} == pytest.approx({'face': 3.51, 'background': -4.6, 'house': -4.63, 'star': -4.65}, abs=0.05)
+    assert {own.label: own.score for own in labels} == pytest.approx(
+        {"face": 3.51, "background": -4.6, "house": -4.63, "star": -4.65}, abs=0.05
+    )

@@ -12,7 +12,7 @@ from hmax.features.patches import EdgePatches
 from hmax.features.pyramid import build_pyramid
 from hmax.models import file
 from hmax.models.ebim.judge import LEAST_SURVIVOR
-from hmax.training.ebim import BIM, PAPER, train_ebim
+from hmax.training.ebim import BIM, PAPER, train_ebim, trainer
 from hmax.training.feedback import boost
 from hmax.training.request import Request
 from tests import shapes
@@ -76,7 +76,8 @@ def test_sizes_narrow_the_search(model):
         model.detect(SCENE, min_size=1)
 
 
-def test_boxes_in_photos_teach_several_labels(tmp_path):
+def test_boxes_in_photos_teach_several_labels(tmp_path, monkeypatch):
+    monkeypatch.setattr(trainer, "_RANDOM_BACKGROUND", 100)
     model = hmax.train(shapes.scenes(tmp_path, 36, "face", "house"), kind="ebim")
     image, truth = shapes.scene(3, ("house", 20, 30, 75), ("face", 170, 70, 100))
     for label, box in zip(("house", "face"), truth, strict=True):
@@ -134,7 +135,9 @@ def test_a_blank_or_tiny_image_has_no_window(either, image):
     assert (result.detections, result.labels[0].confidence) == ([], 0)
 
 
-@pytest.mark.parametrize("image", [SCENE[:9], SCENE[:, :9], SCENE[:20, :20], np.tile(SCENE[:12], 30)])
+@pytest.mark.parametrize(
+    "image", [SCENE[:9], SCENE[:, :9], SCENE[:20, :20], np.tile(SCENE[:12], 30)]
+)
 def test_odd_shapes_get_a_finite_verdict(either, image):
     assert not either.detect(image).detections
 

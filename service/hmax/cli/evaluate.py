@@ -57,7 +57,14 @@ def evaluate(
     if recognise(dataset)[0] == uiuc.FORMAT and not is_classifier:
         _evaluate_uiuc(detector, dataset, split, renames, report)
         return
-    data = load_dataset(dataset, purpose="evaluate", split=split, rename=renames, margin=margin, background_is_class=is_classifier)
+    data = load_dataset(
+        dataset,
+        purpose="evaluate",
+        split=split,
+        rename=renames,
+        margin=margin,
+        background_is_class=is_classifier,
+    )
     announce(data)
     (_evaluate_classes if is_classifier else _evaluate_boxes)(detector, data, report)
 
@@ -97,7 +104,9 @@ def _evaluate_boxes(model: "Model", data: "Dataset", report: Path | None) -> Non
     say(LEGEND)
     if model.card.kind == "ebim":
         typer.echo()
-        print_table(presence_table(score_presence(data.samples, predictions, own) for own in labels))
+        print_table(
+            presence_table(score_presence(data.samples, predictions, own) for own in labels)
+        )
         say(PRESENCE_LEGEND)
     if report:
         from hmax.evaluation.report import write_report

@@ -57,7 +57,9 @@ class ClassScores:
         matrix = self.matrix
         shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1)
         found = [
-            Confusion(self.labels[row], self.labels[column], matrix[row, column], shares[row, column])
+            Confusion(
+                self.labels[row], self.labels[column], matrix[row, column], shares[row, column]
+            )
             for row, column in np.argwhere(matrix).tolist()
             if row != column
         ]
@@ -77,7 +79,9 @@ def evaluate_classifier(model: Model, samples: Sequence[Sample]) -> ClassScores:
     every = [
         Case(sample, tuple(box), label)
         for sample in samples
-        for box, label, ignored in zip(sample.boxes.tolist(), sample.labels, sample.ignored, strict=True)
+        for box, label, ignored in zip(
+            sample.boxes.tolist(), sample.labels, sample.ignored, strict=True
+        )
         if not ignored
     ]
     cases = [case for case in every if case.label in model.labels]

@@ -58,7 +58,9 @@ def _confusion_matrix(scores: ClassScores) -> Figure:
     figure.colorbar(axes.imshow(shares, cmap="Blues", vmin=0, vmax=1), shrink=0.6)
     if count <= 150:
         # The plot's font has few scripts, so the tables carry the exact names.
-        names = [label[:24].encode("latin-1", "replace").decode("latin-1") for label in scores.labels]
+        names = [
+            label[:24].encode("latin-1", "replace").decode("latin-1") for label in scores.labels
+        ]
         names = ["".join(filter(str.isprintable, name)) for name in names]
         style = {"fontsize": 10 if count < 25 else 6, "parse_math": False}
         axes.set_xticks(range(count), names, rotation=90, **style)
@@ -75,7 +77,9 @@ def _top_features(model: ClassifierModel, scores: ClassScores) -> list[str]:
         return np.hstack([patches.features(image, window) for patches in model.patches])[0]
 
     features = np.array(parallel_map(describe, cases))
-    importance = np.abs(model.linear.weights).mean(axis=0) * model.linear.centred(features).std(axis=0)
+    importance = np.abs(model.linear.weights).mean(axis=0) * model.linear.centred(features).std(
+        axis=0
+    )
     ends = np.cumsum([len(patches) * patches.width for patches in model.patches])
     rows = []
     for rank, feature in enumerate(np.argsort(-importance, kind="stable")[:_FEATURES], 1):

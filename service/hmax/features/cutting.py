@@ -21,5 +21,7 @@ def cut(grey: Grey, box: Floats, width: int, height: int) -> Grey:
 
 
 def _reflected(start: int, end: int, length: int, wanted: int) -> NDArray[np.intp]:
-    positions = np.arange(start, end, max((end - start) // (_MOST_AVERAGED * wanted), 1)) % (2 * length)
+    positions = np.arange(start, end, max((end - start) // (_MOST_AVERAGED * wanted), 1)) % (
+        2 * length
+    )
     return np.minimum(positions, 2 * length - 1 - positions)

@@ -81,7 +81,12 @@ class ClassifierModel(Model):
         scores = self._decision.scores(evidence[0])
         none = np.empty(0, np.float32)
         return Findings(
-            none.reshape(0, 4), np.empty(0, np.intp), none, none, scores, _LOGISTIC.confidences(scores)
+            none.reshape(0, 4),
+            np.empty(0, np.intp),
+            none,
+            none,
+            scores,
+            _LOGISTIC.confidences(scores),
         )
 
     def explain(self, grey: Grey, label_id: int, box: Sequence[float]) -> Explanation:

@@ -7,9 +7,10 @@ import numpy as np
 
 from hmax.boxes import Floats, sides
 from hmax.features.c2 import Indices, best_matches, best_matches_near_homes
-from hmax.features.codebook import POOL, SIDE, TAPS, patches_of
+from hmax.features.codebook import POOL, SIDE, patches_of
 from hmax.features.lanes import Array
 from hmax.features.patches import EdgePatches, GaborPatches, Patches
+from hmax.features.patches.edge import TAPS
 from hmax.features.pyramid import Pyramid
 from hmax.models.edge_explanation import edge_explanation, edge_pattern
 from hmax.models.explanation import Explanation, Match
@@ -34,7 +35,9 @@ def explain_patches(
         first += len(own) * own.width
     last = sets[-1]
     if isinstance(last, EdgePatches):
-        return edge_explanation(image, float(np.sqrt(sides(window).prod())) / last.spec.cells, matches)
+        return edge_explanation(
+            image, float(np.sqrt(sides(window).prod())) / last.spec.cells, matches
+        )
     assert isinstance(last, GaborPatches)
     return gabor_explanation(last.spec.view(image, window), window, matches)
 

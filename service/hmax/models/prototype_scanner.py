@@ -76,8 +76,13 @@ class Detector:
         high = np.ceil(centres(box) + 0.8 * side).astype(int)
         pyramid = self._c1(grey[low[1] : high[1], low[0] : high[0]], [float(sizes(box))])
         window = np.concatenate([centres(box) - side / 2 - low, side])
-        found, corners = best_matches_near_homes(pyramid, self.prototypes, self.spec.tolerance, window)
-        added, area = self.svm.weights[0] * self.svm.centred(found), np.r_[low, low + pyramid.extent]
+        found, corners = best_matches_near_homes(
+            pyramid, self.prototypes, self.spec.tolerance, window
+        )
+        added, area = (
+            self.svm.weights[0] * self.svm.centred(found),
+            np.r_[low, low + pyramid.extent],
+        )
         matches = gabor_matches(pyramid, self.prototypes, corners, area, added)
         return gabor_explanation(pyramid, area, matches)
 

@@ -155,7 +155,9 @@ def _fit_published(
     held_out = folds_of(examples, classes, _FOLDS, rng) == 0
     held_out &= np.bincount(classes[~held_out], minlength=count)[classes] > 0
     again = recipe.select(features[~held_out], classes[~held_out])
-    outputs = fit_svm(features[~held_out][:, again], classes[~held_out])(features[held_out][:, again])
+    outputs = fit_svm(features[~held_out][:, again], classes[~held_out])(
+        features[held_out][:, again]
+    )
     evidence = Decision(pairwise=True).evidence(outputs, count)
     return [pool.take(kept)], linear, evidence, classes[held_out]
 

@@ -8,7 +8,18 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from hmax.boxes import Floats, areas, around, centres, intersections, iou, mirror, shifted, sides, sizes
+from hmax.boxes import (
+    Floats,
+    areas,
+    around,
+    centres,
+    intersections,
+    iou,
+    mirror,
+    shifted,
+    sides,
+    sizes,
+)
 from hmax.datasets import Dataset, Sample
 from hmax.errors import DatasetError
 from hmax.features.lanes import Array

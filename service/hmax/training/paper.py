@@ -86,7 +86,9 @@ def _train_label(
     classes = np.repeat([1, 0], [len(objects), len(background)])
 
     report("sampling prototypes", 0)
-    crops = map_examples(lambda grey, boxes: [cut(grey, box, spec.width, spec.height) for box in boxes], examples)
+    crops = map_examples(
+        lambda grey, boxes: [cut(grey, box, spec.width, spec.height) for box in boxes], examples
+    )
 
     def pyramid_of(index: int) -> C1:
         return c1(crops[index], spec.c1)

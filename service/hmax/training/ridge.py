@@ -34,6 +34,8 @@ def fit_one_against_rest(
     targets = np.eye(len(counts))[classes] - 1 / len(counts)
     duals = inverse @ targets
     left_out = targets - duals / inverse.diagonal()[:, None]
-    weights = [(gain * duals.T).astype(np.float32) @ part for gain, part in zip(gains, parts, strict=True)]
+    weights = [
+        (gain * duals.T).astype(np.float32) @ part for gain, part in zip(gains, parts, strict=True)
+    ]
     linear = Linear(np.hstack(weights), duals.sum(axis=0), np.concatenate(means))
     return linear, left_out.astype(np.float32)

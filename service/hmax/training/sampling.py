@@ -6,9 +6,10 @@ import numpy as np
 
 from hmax.errors import DatasetError
 from hmax.features.c1 import C1
-from hmax.features.codebook import TAPS, patches_of
+from hmax.features.codebook import patches_of
 from hmax.features.lanes import Array
 from hmax.features.patches import EdgePatches, EdgeSpec, GaborPatches, GaborSpec
+from hmax.features.patches.edge import TAPS
 from hmax.features.prototypes import Form, Prototypes, sample_prototypes
 from hmax.features.pyramid import build_pyramid
 from hmax.images import read_grey
@@ -60,7 +61,9 @@ def cluster_patches(
     total = max(_PATCHES_A_CLUSTER * count, _LEAST_PATCHES)
     usual = _random_patches(spec, everything, _LEAST_PATCHES, rng)
     mean, matrix = usual.mean(axis=0), whitening(usual)
-    taps = cluster((_random_patches(spec, sources, total, rng) - mean) @ matrix, count, rng) @ matrix
+    taps = (
+        cluster((_random_patches(spec, sources, total, rng) - mean) @ matrix, count, rng) @ matrix
+    )
     return EdgePatches(spec, np.column_stack([taps, -(taps @ mean) - np.float32(_THRESHOLD)]))
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from hmax.boxes import Floats
-from hmax.features.codebook import GROUP, POOL, SIDE, TAPS, describe, pooled_shape
+from hmax.features.codebook import GROUP, POOL, SIDE, match, pool
 from hmax.features.edges import UNSIGNED, edge_maps
 from hmax.features.jit import kernel
 from hmax.features.lanes import LANES, Array, aligned, load, maximum, splat, store
@@ -16,8 +16,12 @@ from hmax.features.patches.base import Patches
 from hmax.features.pyramid import Integers, Pyramid
 from hmax.results import Record
 
+TAPS = SIDE * SIDE * LANES
+
 # The channel that holds each channel's edge in the mirror image.
 _MIRRORED_CHANNELS = np.concatenate([-np.arange(8) % 8, UNSIGNED + (4 - np.arange(8)) % 8])
+
+_STRIP_RESPONSES = 1 << 17
 
 
 class EdgeSpec(Record):
@@ -31,7 +35,7 @@ class EdgeSpec(Record):
 
     @property
     def blocks(self) -> int:
-        return pooled_shape(self.cells, self.cells, 0)[0]
+        return (self.cells - SIDE + 1) // POOL
 
     def regions(self) -> Integers:
         """(n, 5) top, bottom, left and right in blocks, and which region is the mirror image.
@@ -42,7 +46,9 @@ class EdgeSpec(Record):
         for grid in self.grids:
             count, first = min(grid, self.blocks), len(regions)
             starts = [-(-index * self.blocks // (count + 1)) for index in range(count)]
-            spans = [(low, self.blocks - high) for low, high in zip(starts, starts[::-1], strict=True)]
+            spans = [
+                (low, self.blocks - high) for low, high in zip(starts, starts[::-1], strict=True)
+            ]
             regions += [
                 (*spans[row], *spans[column], first + row * count + count - 1 - column)
                 for row, column in np.ndindex(count, count)
@@ -98,11 +104,20 @@ class EdgePatches(Patches):
         cell = (areas[:, 2:] - areas[:, :2]) / (POOL * columns, POOL * rows)
         grown = areas + np.concatenate([-cell, cell], axis=1)
         maps = edge_maps(image, grown, POOL * rows + 2, POOL * columns + 2, self.spec.step)
-        return self._blocks(maps)[..., :-LANES]
+        return self._blocks(maps)
 
     def _blocks(self, maps: Array) -> Array:
-        shape = pooled_shape(maps.shape[1], maps.shape[2], self.channels)
-        return describe(maps, self.codebook).reshape(len(maps), *shape)
+        """Only a strip of S2 is held at a time, so that it is pooled while in the CPU's cache."""
+        count, rows, columns, _ = maps.shape
+        strip = max(_STRIP_RESPONSES // (columns * self.channels * POOL), 1) * POOL
+        if count * rows <= strip:
+            return pool(match(maps, self.codebook))
+        strips = [
+            pool(match(own[None, top : top + strip + SIDE - 1], self.codebook))
+            for own in maps
+            for top in range(0, rows - SIDE + 1, strip)
+        ]
+        return np.concatenate(strips, axis=1).reshape(count, -1, *strips[0].shape[2:])
 
     def arrays(self, prefix: str) -> dict[str, NDArray[Any]]:
         return {f"{prefix}patches": self.weights}
@@ -122,7 +137,7 @@ def _pool_regions(blocks: Array, regions: Integers, count: int, mirror: bool) ->
     pooled = np.empty((len(regions), depth), np.float32)
     for window in range(windows):
         for region in range(len(regions)):
-            for lane in range(0, depth - LANES, LANES):
+            for lane in range(0, depth, LANES):
                 best = splat(0)
                 for row in range(regions[region, 0], regions[region, 1]):
                     for column in range(regions[region, 2], regions[region, 3]):

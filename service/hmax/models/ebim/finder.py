@@ -5,20 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hmax.boxes import Boxes, Floats, shifted
+from hmax.boxes import Boxes, Floats, shifted, sizes
 from hmax.errors import TooLargeError
 from hmax.features.pyramid import Pyramid, size_ladder
 from hmax.models.ebim.judge import LEAST_SURVIVOR, Judge
 from hmax.models.ebim.votes import CONTEXT, Framing, Voters
 from hmax.models.scanner import NO_WINDOW, Scan
-from hmax.models.suppression import suppress_overlaps
+from hmax.models.suppression import merge_overlaps, suppress_overlaps
 
 MOST_WINDOW_AREAS = 6000  # an image holds at most this many of the smallest windows
 
 _SIZE_RATIO = 2 ** (1 / 3)
-_ROOM_TO_VOTE = 1.4  # an image up to this many times the smallest window is only judged whole
 _MOST_OVERHANG = 4  # a window is at most this many times the image's width or height
-_LEAST_SUPPORT = -1.0
+_LEAST_SUPPORT = -1.1
+_SUPPORT_WEIGHT = 0.3  # in the score of a window in a photo, beside the judge's
 _MOST_CANDIDATES, _MOST_WELL_SUPPORTED = 32, 100
 
 
@@ -31,12 +31,16 @@ def candidates(
 ) -> tuple[Floats, Boxes]:
     """The best-supported windows, and the box that was voted for in each."""
     height, width = image.layout[0, 1:].tolist()
+    if width * height <= framing.whole_size**2 and not (min_size or max_size):
+        return NO_WINDOW.boxes, NO_WINDOW.boxes
     unit = framing.unit
     fits = width / unit[0], height / unit[1]
-    largest = min((CONTEXT if framing.aspect is None else 1) * max(fits), _MOST_OVERHANG * min(fits))
+    largest = min(
+        (CONTEXT if framing.aspect is None else 1) * max(fits), _MOST_OVERHANG * min(fits)
+    )
     smallest = min_size or min(framing.min_size, (max_size or math.inf) / _SIZE_RATIO)
     room = width * height / (smallest**2 * unit[0] * unit[1])
-    if smallest > largest or (room < _ROOM_TO_VOTE**2 and not (min_size or max_size)):
+    if smallest > largest:
         return NO_WINDOW.boxes, NO_WINDOW.boxes
     if room > MOST_WINDOW_AREAS:
         least = smallest * math.sqrt(room / MOST_WINDOW_AREAS)
@@ -48,10 +52,10 @@ def candidates(
         smallest = least
     ladder = size_ladder(smallest, min(max_size or largest, largest), _SIZE_RATIO)
     windows, boxes, support = voters.peaks(image, np.outer(ladder, unit))
-    count = max(min(math.ceil(room / 2) + 1, _MOST_CANDIDATES), int((support > 0).sum()) // 2)
+    count = max(min(math.ceil(room) + 8, _MOST_CANDIDATES), int((support > 0).sum()) // 2)
     supported = np.flatnonzero(support > _LEAST_SUPPORT)
     limit = min(count, _MOST_WELL_SUPPORTED)
-    kept = supported[suppress_overlaps(boxes[supported], support[supported], iou=0.55, limit=limit)]
+    kept = supported[suppress_overlaps(boxes[supported], support[supported], iou=0.65, limit=limit)]
     return windows[kept], boxes[kept]
 
 
@@ -65,22 +69,24 @@ class Finder:
         height, width = image.layout[0, 1:].tolist()
         framing = self.framing
         windows = framing.whole(width, height)
-        size = math.sqrt(np.prod(windows[0, 2:] - windows[0, :2]) / framing.unit.prod())
-        if not (min_size or 0) <= size <= (max_size or math.inf):
-            windows = windows[:0]
+        if min_size or max_size:
+            size = sizes(windows)[0] / math.sqrt(framing.unit.prod())
+            windows = windows[: int((min_size or 0) <= size <= (max_size or math.inf))]
         _, voted = candidates(self.voters, framing, image, min_size, max_size)
         if len(voted):
             windows = np.concatenate([windows, framing.windows(voted)])
         if not len(windows):
             return NO_WINDOW
         scores = self.judge.scores(image, windows)
-        peak, survivors = float(scores.max()), scores >= LEAST_SURVIVOR
-        if peak < LEAST_SURVIVOR:
-            return NO_WINDOW._replace(peak=peak)
+        survivors = scores >= LEAST_SURVIVOR
+        if not survivors.any():
+            return NO_WINDOW._replace(peak=float(scores.max()))
         windows, scores = windows[survivors], scores[survivors]
         if framing.aspect is None:
-            boxes = self.voters.boxes_in(image, windows)
+            boxes, support = self.voters.poll(image, windows)
+            scores = np.maximum(scores + _SUPPORT_WEIGHT * support, np.float32(LEAST_SURVIVOR))
         else:
             boxes = shifted(windows, np.array(framing.inset))
-        kept = suppress_overlaps(boxes, scores, iou=0.35, cover=0.7)
-        return Scan(boxes[kept], scores[kept], peak)
+        if len(boxes) > 1:
+            boxes, scores = merge_overlaps(boxes, scores)
+        return Scan(boxes, scores, float(scores[0]))

@@ -46,7 +46,9 @@ class KernelSvm:
         vars(self)["_negated_lengths"] = -np.square(self.supports).sum(axis=1)
 
     def __call__(self, features: Array) -> Array:
-        return np.asarray(np.einsum("ns,s->n", self._kernel(self.components(features)), self.duals)) + np.float32(self.bias)
+        return np.asarray(
+            np.einsum("ns,s->n", self._kernel(self.components(features)), self.duals)
+        ) + np.float32(self.bias)
 
     def gradient(self, features: Array) -> Array:
         """(features,) by one window's (1, features)."""
@@ -91,7 +93,9 @@ class Judge:
             if stage < len(self.rejecters):
                 margins = self.rejecters[stage].margins(features[-1])
                 # Margins lie above −2, so an earlier rejection always scores less than a later.
-                scores[alive] = margins + (LEAST_SURVIVOR - 0.01 - 2 * (len(self.rejecters) - 1 - stage))
+                scores[alive] = margins + (
+                    LEAST_SURVIVOR - 0.01 - 2 * (len(self.rejecters) - 1 - stage)
+                )
                 passed = margins >= 0
                 if not passed.any():
                     return scores

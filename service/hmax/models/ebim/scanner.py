@@ -53,7 +53,11 @@ class EbimScanner(Scanner):
         def find(label_id: int) -> Scan:
             return self.finders[label_id].find(image, min_size, max_size)
 
-        return parallel_map(find, label_ids) if grey.size > _WORTH_THREADS else list(map(find, label_ids))
+        return (
+            parallel_map(find, label_ids)
+            if grey.size > _WORTH_THREADS
+            else list(map(find, label_ids))
+        )
 
     def explain(self, grey: Grey, label_id: int, box: Floats) -> Explanation:
         """A match's contribution is to first order, as the final SVM is not linear."""
@@ -106,7 +110,9 @@ def _load_finder(spec: _LabelSpec, arrays: dict[str, NDArray[Any]], prefix: str)
     rejecters = []
     for stage, threshold in enumerate(spec.thresholds):
         shape = len(arrays[f"{prefix}{stage}.biases"]), widths[stage]
-        rejecters.append(Rejecter(Linear.from_arrays(arrays, shape, f"{prefix}{stage}."), threshold))
+        rejecters.append(
+            Rejecter(Linear.from_arrays(arrays, shape, f"{prefix}{stage}."), threshold)
+        )
     count, dimensions = len(arrays[f"{prefix}duals"]), len(arrays[f"{prefix}components.biases"])
     svm = KernelSvm(
         Linear.from_arrays(arrays, (dimensions, sum(widths)), f"{prefix}components."),

@@ -32,6 +32,7 @@ class Framing(Record):
     aspect: float | None = Field(ge=0.01, le=100, description="Of the crops; None for squares.")
     inset: tuple[float, float, float, float] = Field(description="From a window to a usual box.")
     min_size: float = Field(ge=1, description="Of the smallest box to search for.")
+    whole_size: float = Field(ge=0, description="An image up to this size is only judged whole.")
 
     @cached_property
     def unit(self) -> Floats:
@@ -81,9 +82,10 @@ class Voters:
         tables = self.ballots.weights.reshape(OUTPUTS, PLACES**2, -1)
         return np.ascontiguousarray(tables.transpose(2, 0, 1))
 
-    def boxes_in(self, image: Pyramid, windows: Floats) -> Boxes:
-        """The box that the matches in each window vote for."""
-        return _boxes(windows, self.ballots(matches_in(self.patches, image, windows))[:, 1:])
+    def poll(self, image: Pyramid, windows: Floats) -> tuple[Boxes, Array]:
+        """The box that the matches in each window vote for, and its support."""
+        outputs = self.ballots(matches_in(self.patches, image, windows))
+        return _boxes(windows, outputs[:, 1:]), outputs[:, 0]
 
     def peaks(self, image: Pyramid, window_sides: Floats) -> tuple[Floats, Boxes, Array]:
         """Windows of each (width, height) where the votes peak, their boxes and their support."""
@@ -95,7 +97,9 @@ class Voters:
             left, top = (width - columns * across) / 2, (height - rows * down) / 2
             area = np.array([[left, top, width - left, height - top]])
             matches = self.patches.matches(image, area, rows, columns)[0]
-            found.append(_tally(matches, self._by_patch, self.ballots.biases, left, top, across, down))
+            found.append(
+                _tally(matches, self._by_patch, self.ballots.biases, left, top, across, down)
+            )
         peaks = np.concatenate(found)
         return peaks[:, :4], _boxes(peaks[:, :4], peaks[:, 5:]), peaks[:, 4]
 
@@ -106,7 +110,13 @@ def _boxes(windows: Floats, offsets: Floats) -> Boxes:
 
 @kernel
 def _tally(
-    matches: Array, tables: Array, biases: Array, left: float, top: float, across: float, down: float
+    matches: Array,
+    tables: Array,
+    biases: Array,
+    left: float,
+    top: float,
+    across: float,
+    down: float,
 ) -> Array:
     """Each match adds its ballot to the 16 windows that hold it. Gives a row for each peak of
     the support: the window, then the outputs."""

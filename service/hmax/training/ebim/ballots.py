@@ -33,10 +33,15 @@ def fit_voters(
     )
     mean, length = standardise(matches)
     classes = np.repeat([1.0, 0.0, -1.0], [len(objects), len(near), len(background)])
-    costs = np.where(classes > 0, np.sqrt(len(background) / len(objects)), 1) * _SUPPORT_COST / length
+    costs = (
+        np.where(classes > 0, np.sqrt(len(background) / len(objects)), 1) * _SUPPORT_COST / length
+    )
     offsets = np.zeros((OUTPUTS - 1, len(examples)))
     offsets[:, : len(targets)] = np.transpose([target.offsets() for target in targets])
     fits = [fit_svm(matches, classes, costs, seed)]
-    fits += [fit_ridge(matches, np.arange(len(targets)), own, _BOX_COST / length, seed) for own in offsets]
+    fits += [
+        fit_ridge(matches, np.arange(len(targets)), own, _BOX_COST / length, seed)
+        for own in offsets
+    ]
     weights, biases = map(np.array, zip(*fits, strict=True))
     return Voters(patches, Linear(weights, biases - weights @ mean, np.zeros_like(mean)))

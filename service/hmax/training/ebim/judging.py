@@ -46,7 +46,9 @@ class Selection:
     def judge(self, of_pools: Sequence[Array], is_object: Flags, seed: int) -> Judge:
         """With a final SVM that is fitted to these examples."""
         stages = self.stages()
-        svm = fit_kernel_svm(self.features(of_pools), [own.width for own in stages], is_object, seed)
+        svm = fit_kernel_svm(
+            self.features(of_pools), [own.width for own in stages], is_object, seed
+        )
         return Judge(stages, self.rejecters, svm)
 
 
@@ -74,7 +76,9 @@ def select(
             continue
         width = pools[pool].width
         fixed = voting if not picks else None
-        chosen, learners = boost(features[pool][learning], width, is_object[learning], count, available[pool], fixed)
+        chosen, learners = boost(
+            features[pool][learning], width, is_object[learning], count, available[pool], fixed
+        )
         votes = Rejecter(learners).margins(features[pool].take(columns_of(chosen, width), axis=1))
         threshold = _threshold(votes[is_object & held_out], votes[is_object], votes[~is_object])
         picks.append((pool, chosen))

@@ -68,6 +68,7 @@ class _LabelTrainer:
 
     def __init__(self, dataset: Dataset, label: str, recipe: Recipe, request: Request) -> None:
         self.label, self.recipe, self.request = label, recipe, request
+        self.effort = 1.0 if recipe.edges else 0.25  # Gabor patches cost far more a window
         self.rng = rng = np.random.default_rng(request.seed)
         boxes = at_most(objects_of(dataset, label), _MOST_OBJECTS, rng)
         if len(boxes) < 2:
@@ -80,18 +81,20 @@ class _LabelTrainer:
         background += near_misses(boxes, label, wanted // 3, rng)
         self.background = [framed(example, framing, False) for example in background]
 
-        # Effort goes by the engine: Gabor patches cost some thirty times as much.
-        self.effort = 1.0 if recipe.edges else 0.25
         wholes = list(map(Example.whole, usable))
         has_object = np.array([sample.has_label(label).any() for sample in usable], np.intp)
         folds = folds_of(wholes, has_object, _FOLDS, rng)
-        held_out = {sample for sample, fold in zip(usable, folds, strict=True) if fold == _FOLDS - 1}
+        held_out = {
+            sample for sample, fold in zip(usable, folds, strict=True) if fold == _FOLDS - 1
+        }
         for group in ([target.window for target in self.objects], self.background):
             if all(example.sample in held_out for example in group):
                 held_out = set()
         self.held_out = [sample for sample in usable if sample in held_out]
         searched = [
-            whole for whole, has in zip(wholes, has_object, strict=True) if not (has and whole.sample.is_crop)
+            whole
+            for whole, has in zip(wholes, has_object, strict=True)
+            if not (has and whole.sample.is_crop)
         ]
         searched = at_most(searched, round(self.effort * _MOST_SEARCHED), rng)
         self.searched = [whole.sample for whole in searched]

@@ -6,7 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmax.boxes import Floats, intersections, areas, iou, mirror, offsets_between, shifted, sides, sizes
+from hmax.boxes import (
+    Floats,
+    areas,
+    intersections,
+    iou,
+    mirror,
+    offsets_between,
+    shifted,
+    sides,
+    sizes,
+)
 from hmax.datasets import Sample
 from hmax.features.pyramid import build_pyramid
 from hmax.images import read_grey
@@ -16,6 +26,8 @@ from hmax.threads import parallel_map
 from hmax.training.examples import Example
 
 _LEAST_WINDOW = 56  # pixels; voting with smaller windows enlarges the image and is slow
+_ROOM_TO_VOTE = 1.4  # an image up to this many times the smallest crop is taken for a crop
+_THUMBNAIL = 128  # and so is one up to this size, if the training photos are much larger
 _FALSE_IOU, _NEAR_IOU = 0.3, 0.35
 
 
@@ -35,12 +47,21 @@ def framing_for(objects: Sequence[Example]) -> Framing:
     boxes = np.array([example.box for example in objects])
     aspect, windows, smallest = None, squares(boxes), 1.0
     if all(example.sample.is_crop for example in objects):
-        windows, smallest = np.array([Example.whole(example.sample).box for example in objects]), 0.75
+        windows, smallest = (
+            np.array([Example.whole(example.sample).box for example in objects]),
+            0.75,
+        )
         aspect = float(np.clip(np.median(np.divide(*sides(windows).T)), 0.01, 100))
     inset = np.median(offsets_between(windows, boxes), axis=0)
     window = max(smallest * float(np.quantile(sizes(windows), 0.1)), _LEAST_WINDOW)
     min_size = max(window * float(np.exp(inset[2:].mean())), 1)
-    return Framing(aspect=aspect, inset=tuple(inset.tolist()), min_size=min_size)
+    whole_size = _ROOM_TO_VOTE * window
+    if photos := [example.sample for example in objects if not example.sample.is_crop]:
+        usual = float(np.median([(photo.width * photo.height) ** 0.5 for photo in photos]))
+        whole_size = min(usual / 3, _THUMBNAIL)
+    return Framing(
+        aspect=aspect, inset=tuple(inset.tolist()), min_size=min_size, whole_size=whole_size
+    )
 
 
 def framed(example: Example, framing: Framing, is_object: bool) -> Example:
