@@ -58,7 +58,6 @@ print(*kernels() - before)
 """
 
 
-@pytest.mark.xfail(reason="noise does not reach the cascade's second stage")
 @pytest.mark.parametrize("name", NAMES)
 def test_warming_up_leaves_no_kernel_for_a_real_image_to_wait_for(name):
     command = [sys.executable, "-c", _COMPILED_AFTER_WARM_UP, name]

@@ -44,6 +44,10 @@ class Scanner(ABC):
     ) -> list[Scan]:
         """One `Scan` for each of `label_ids`. A size of None is the scanner's own limit."""
 
+    def warm_up(self, noise: Grey) -> None:
+        """Run every kernel that a real image would."""
+        self.scan(noise, [0], None, None)
+
     @abstractmethod
     def explain(self, grey: Grey, label_id: int, box: Floats) -> Explanation:
         """See `Model.explain`."""

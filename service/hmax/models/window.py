@@ -78,6 +78,10 @@ class WindowModel(Model):
             label_confidences=label_confidences,
         )
 
+    def warm_up(self) -> None:
+        super().warm_up()
+        self._scanner.warm_up(np.random.default_rng(0).integers(0, 256, (160, 160), np.uint8))
+
     def explain(self, grey: Grey, label_id: int, box: Sequence[float]) -> Explanation:
         return self._scanner.explain(grey, label_id, np.array(box, np.float32))
 

@@ -1,7 +1,7 @@
 """The cascade as a whole: propose, verify, look again and suppress."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -93,6 +93,10 @@ class CascadeScanner(Scanner):
         scores = np.maximum(scores, LOWEST_SURVIVOR)
         merged, scores = merge_overlaps(boxes, scores)
         return Scan(merged, scores, float(scores[0]))
+
+    def warm_up(self, noise: Grey) -> None:
+        wide_open = Gate(min_size=min(noise.shape) / 8, threshold=FLOOR_SCORE, quota=0.1)
+        replace(self, gates=(wide_open,) * len(self.gates)).scan(noise, [0], None, None)
 
     def explain(self, grey: Grey, label_id: int, box: Floats) -> Explanation:
         return explain_box(build_pyramid(grey), self.verifiers[label_id], box, VERIFIER_SHARE)
