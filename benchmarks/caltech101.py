@@ -1,19 +1,19 @@
 """Mean per-class accuracy on Caltech 101: the papers' classifiers, and `default`."""
 
 import argparse
-import os
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 import hmax
+from benchmarks.sets import folder
 from hmax.datasets import Dataset, load_dataset
 from hmax.evaluation.classification import evaluate_classifier, mean_class_accuracy
 from hmax.images import read_grey
 from hmax.models.classifier import Decision
+from hmax.threads import set_threads
 from hmax.training import classifier
 from hmax.training.examples import Example, features_of
 from hmax.training.sampling import sample_patches
@@ -32,8 +32,7 @@ SIZES = (15, 30)
 
 
 def load() -> Dataset:
-    folder = Path(os.environ["HMAX_DATA"], "caltech101")
-    return load_dataset(folder, purpose="train", background_is_class=True)
+    return load_dataset(folder("caltech101"), purpose="train", background_is_class=True)
 
 
 def shuffle(dataset: Dataset, split: int) -> tuple[np.ndarray, np.ndarray]:
@@ -91,7 +90,7 @@ def time_preset(dataset: Dataset, preset: str) -> None:
     model = hmax.train(part(dataset, ranks < 30), kind="classifier", preset=preset)
     seconds = time.perf_counter() - start
     memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    hmax.threads.set_threads(1)
+    set_threads(1)
     images = [read_grey(sample.path) for sample in part(dataset, ranks == 30).samples]
     each = np.median([model.detect(image).elapsed_ms for image in images * 2])
     print(f"{preset}: training {seconds:.0f} s, peak {memory:.1f} GB; {each:.1f} ms an image")

@@ -1,7 +1,6 @@
 """Caltech 5, each class against the background: both EBIM presets, and the paper's ablation."""
 
 import argparse
-import os
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 import hmax
+from benchmarks import sets
 from hmax.boxes import around
 from hmax.datasets import Dataset, Sample, load_dataset
 from hmax.evaluation.predictions import predict
@@ -32,7 +32,7 @@ ABLATION = {
 
 
 def load() -> Dataset:
-    return load_dataset(Path(os.environ["HMAX_DATA"], "caltech5"), purpose="train")
+    return load_dataset(sets.folder("caltech5"), purpose="train")
 
 
 def halves(dataset: Dataset, label: str, split: int) -> tuple[list[Sample], list[Sample]]:

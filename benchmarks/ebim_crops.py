@@ -2,7 +2,6 @@
 
 import argparse
 import csv
-import os
 import tempfile
 import time
 from collections import defaultdict
@@ -13,6 +12,7 @@ import numpy as np
 from PIL import Image
 
 import hmax
+from benchmarks import sets
 from hmax.datasets import load_dataset
 from hmax.evaluation.predictions import predict
 from hmax.evaluation.presence import score_presence
@@ -94,7 +94,7 @@ def main() -> None:
     parser.add_argument("--time", action="store_true", help="Time the car task instead.")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as root:
-        write_crops(Path(os.environ["HMAX_DATA"]), Path(root))
+        write_crops(sets.folder(""), Path(root))
         if arguments.time:
             time_car_task(Path(root, "car"))
             return

@@ -2,21 +2,20 @@
 
 import argparse
 import itertools
-import os
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
 import hmax
+from benchmarks import sets
 from hmax.boxes import iou
-from hmax.datasets import Sample, load_dataset
+from hmax.datasets import Sample
 from hmax.evaluation.predictions import predict
 from hmax.evaluation.presence import objects_in, score_presence
 
 SETS = {
-    "VOC": ("voc2007", {}, ("car", "person", "bicycle")),
-    "StreetScenes": ("streetscenes/val.json", {"pedestrian": "person"}, ("car", "person")),
+    "VOC": (sets.voc, ("car", "person", "bicycle")),
+    "StreetScenes": (sets.streetscenes, ("car", "person")),
 }
 
 
@@ -38,9 +37,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", nargs="+", default=["street-ebim", "street"])
     models = list(map(hmax.load, parser.parse_args().models))
-    for name, (path, rename, labels) in SETS.items():
-        folder = Path(os.environ["HMAX_DATA"], path)
-        samples = load_dataset(folder, purpose="evaluate", rename=rename).samples
+    for name, (load, labels) in SETS.items():
+        samples = load("evaluate").samples
         predictions = [predict(model, samples) for model in models]
         for label in labels:
             print(f"{name} {label}: best fixed box {100 * best_fixed_box(samples, label):.1f}")

@@ -64,7 +64,7 @@ def test_every_class_is_ranked_and_there_are_no_boxes(model):
     assert scores == sorted(scores, reverse=True)
     assert sum(label.confidence for label in result.labels) == pytest.approx(1, abs=0.01)
     assert 0.8 < result.labels[0].confidence < 1
-    assert accuracy(model) == model.card.accuracy["mean per-class accuracy"] == 1
+    assert 100 * accuracy(model) == model.card.accuracy["held-out mean per-class accuracy"] == 100
 
 
 @pytest.mark.parametrize("name", ["BASE", "SPARSE", "INHIBITED", "LIMITED", "PAPER", "EBIM"])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -62,7 +63,7 @@ def _confusion_matrix(scores: ClassScores) -> Figure:
             label[:24].encode("latin-1", "replace").decode("latin-1") for label in scores.labels
         ]
         names = ["".join(filter(str.isprintable, name)) for name in names]
-        style = {"fontsize": 10 if count < 25 else 6, "parse_math": False}
+        style: dict[str, Any] = {"fontsize": 10 if count < 25 else 6, "parse_math": False}
         axes.set_xticks(range(count), names, rotation=90, **style)
         axes.set_yticks(range(count), names, **style)
     return figure
@@ -74,7 +75,7 @@ def _top_features(model: ClassifierModel, scores: ClassScores) -> list[str]:
 
     def describe(case: Case) -> Array:
         image, window = build_pyramid(read_grey(case.sample.path)), np.array([case.box], np.float32)
-        return np.hstack([patches.features(image, window) for patches in model.patches])[0]
+        return np.concatenate([patches.features(image, window)[0] for patches in model.patches])
 
     features = np.array(parallel_map(describe, cases))
     importance = np.abs(model.linear.weights).mean(axis=0) * model.linear.centred(features).std(

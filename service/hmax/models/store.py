@@ -19,8 +19,6 @@ KINDS = {
     "window": ("hmax.models.window", "WindowModel"),
     "ebim": ("hmax.models.ebim", "EbimModel"),
     "classifier": ("hmax.models.classifier", "ClassifierModel"),
-    "ebim": ("hmax.models.ebim", "EbimModel"),
-    "classifier": ("hmax.models.classifier", "ClassifierModel"),
 }
 
 _PACKAGE = Path(__file__).resolve().parents[1]

@@ -88,7 +88,8 @@ def train_classifier(
     decision = Decision(pairwise=bool(recipe), sharpness=_fit_sharpness(evidence, truth))
     accuracy = {}
     if len(truth):
-        accuracy["mean per-class accuracy"] = mean_class_accuracy(truth, evidence.argmax(axis=1))
+        share = mean_class_accuracy(truth, evidence.argmax(axis=1))
+        accuracy["held-out mean per-class accuracy"] = round(100 * share, 1)
     card = request.card("classifier", dataset, accuracy=accuracy)
     return ClassifierModel(card, patches, linear, decision)
 

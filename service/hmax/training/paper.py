@@ -58,7 +58,8 @@ def train_paper(dataset: Dataset, request: Request) -> WindowModel:
         detectors.append(detector)
         calibrations.append(Calibration(slope=fitted.slope, offset=offset))
         if len(scores):
-            accuracy[f"{label} crop accuracy"] = float(np.mean((scores > 0) == is_object))
+            share = float(np.mean((scores > 0) == is_object))
+            accuracy[f"held-out crop accuracy {label}"] = round(100 * share, 1)
     card = request.card("window", dataset, accuracy=accuracy)
     return WindowModel(card, PrototypeScanner(detectors), calibrations)
 

@@ -61,9 +61,10 @@ def cluster_patches(
     total = max(_PATCHES_A_CLUSTER * count, _LEAST_PATCHES)
     usual = _random_patches(spec, everything, _LEAST_PATCHES, rng)
     mean, matrix = usual.mean(axis=0), whitening(usual)
-    taps = (
-        cluster((_random_patches(spec, sources, total, rng) - mean) @ matrix, count, rng) @ matrix
-    )
+    whitened = (_random_patches(spec, sources, total, rng) - mean) @ matrix
+    # The noise parts equal patches, such as those of a blank image.
+    first = whitened[:count].T + 1e-3 * rng.standard_normal((TAPS, count), np.float32)
+    taps = cluster(whitened, first / np.linalg.norm(first, axis=0)).T @ matrix
     return EdgePatches(spec, np.column_stack([taps, -(taps @ mean) - np.float32(_THRESHOLD)]))
 
 

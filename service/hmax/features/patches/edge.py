@@ -78,7 +78,7 @@ class EdgePatches(Patches):
 
     @property
     def channels(self) -> int:
-        return self.codebook.shape[1]
+        return int(self.codebook.shape[1])
 
     @cached_property
     def codebook(self) -> Array:

@@ -46,9 +46,8 @@ class KernelSvm:
         vars(self)["_negated_lengths"] = -np.square(self.supports).sum(axis=1)
 
     def __call__(self, features: Array) -> Array:
-        return np.asarray(
-            np.einsum("ns,s->n", self._kernel(self.components(features)), self.duals)
-        ) + np.float32(self.bias)
+        similarities = self._kernel(self.components(features))
+        return np.asarray((similarities * self.duals).sum(axis=1) + np.float32(self.bias))
 
     def gradient(self, features: Array) -> Array:
         """(features,) by one window's (1, features)."""

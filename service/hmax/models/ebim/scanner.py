@@ -68,7 +68,8 @@ class EbimScanner(Scanner):
         return explain_patches(image, window[0], stages, gradient, svm.components.means)
 
     def parts(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-        specs, arrays = [], {}
+        specs = []
+        arrays: dict[str, NDArray[Any]] = {}
         for index, finder in enumerate(self.finders):
             judge, svm = finder.judge, finder.judge.svm
             spec = _LabelSpec(

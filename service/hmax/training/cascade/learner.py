@@ -12,6 +12,7 @@ from hmax.features.templates import OUTPUTS
 from hmax.models.cascade.verifier import Frame, Verifier
 from hmax.training.cascade.adam import Adam
 from hmax.training.cascade.examples import Examples
+from hmax.training.clustering import cluster, whitening
 
 _S2_PROTOTYPES, _S3_PROTOTYPES = 32, 64
 _PATCHES = 6000
@@ -32,7 +33,8 @@ class Learner:
         patches = _sample_patches(pool, rng)
         self._whitening = _whitening(patches)
         whitened = patches @ self._whitening[:-1, :-1] + self._whitening[-1, :-1]
-        s2 = np.vstack([_cluster(whitened, rng), np.full(_S2_PROTOTYPES, -0.5)]) * _GAIN
+        first = rng.standard_normal((whitened.shape[1], _S2_PROTOTYPES), np.float32)
+        s2 = np.vstack([cluster(whitened, first), np.full(_S2_PROTOTYPES, -0.5)]) * _GAIN
         s3 = rng.normal(
             0, 1 / SIDE / _S2_PROTOTYPES**0.5, (SIDE**2 * _S2_PROTOTYPES + 1, _S3_PROTOTYPES)
         )
@@ -100,18 +102,7 @@ def _sample_patches(pool: Examples, rng: np.random.Generator) -> Array:
 
 def _whitening(patches: Array) -> Array:
     """The matrix that takes a codebook for centred, whitened patches to one for plain ones."""
-    variances, axes = np.linalg.eigh(np.cov(patches.T))
-    matrix = np.eye(len(axes) + 1, dtype=np.float32)
-    matrix[:-1, :-1] = (axes / np.sqrt(variances + 0.3 * variances.mean() + 1e-6)) @ axes.T
+    matrix = np.eye(patches.shape[1] + 1, dtype=np.float32)
+    matrix[:-1, :-1] = whitening(patches)
     matrix[-1, :-1] = -patches.mean(axis=0) @ matrix[:-1, :-1]
     return matrix
-
-
-def _cluster(patches: Array, rng: np.random.Generator) -> Array:
-    """Spherical k-means: (taps, prototypes) unit vectors."""
-    centres = rng.standard_normal((patches.shape[1], _S2_PROTOTYPES), np.float32)
-    for _ in range(8):
-        matches = patches @ centres
-        centres = centres + patches.T @ (matches == matches.max(axis=1, keepdims=True))
-        centres /= np.linalg.norm(centres, axis=0)
-    return centres

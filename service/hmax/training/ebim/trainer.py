@@ -57,7 +57,7 @@ def train_ebim(dataset: Dataset, request: Request, recipe: Recipe | None = None)
         finders.append(finder)
         calibrations.append(calibration)
         if np.isfinite(presence):
-            accuracy[f"{label} presence at equal error"] = presence
+            accuracy[f"held-out presence {label}"] = round(100 * presence, 1)
     card = request.card("ebim", dataset, accuracy=accuracy)
     return EbimModel(card, EbimScanner(finders), calibrations)
 
@@ -114,7 +114,9 @@ class _LabelTrainer:
 
         report("learning the votes", 0.4)
         voting = selection.stages()[0]
-        voters, false, near = self._voters(voting, [], [], self._learning), [], []
+        voters = self._voters(voting, [], [], self._learning)
+        near: list[Target] = []
+        false: list[Example] = []
         judged: list[Example] = []
         for _ in range(2):
             peaked, judged, near = mine(voters, self.framing, self.searched, self.label)
@@ -146,7 +148,7 @@ class _LabelTrainer:
         return np.array([example.sample in held_out for example in examples], np.bool_)
 
     def _learning(self, examples: Sequence[Example]) -> list[Example]:
-        return [examples[index] for index in np.flatnonzero(~self._is_held_out(examples))]
+        return [examples[index] for index in np.flatnonzero(~self._is_held_out(examples)).tolist()]
 
     def _varied(self, example: Example, jitter: float, mirror: bool) -> Example:
         flipped = mirror and self.request.mirror and self.rng.random() < 0.5
@@ -201,7 +203,7 @@ def _validate(finder: Finder, samples: Sequence[Sample], label: str) -> tuple[Ca
         overlaps, ignored = iou(scan.boxes, sample.boxes[own]) >= 0.5, sample.ignored[own]
         counts = ~overlaps[:, ignored].any(axis=1)
         scores += scan.scores[counts].tolist()
-        is_right += overlaps[counts].any(axis=1).tolist()
+        is_right += map(bool, overlaps[counts].sum(axis=1))
     present = np.array([sample.has_label(label).any() for sample in samples], np.bool_)
     peaks = np.array([scan.peak for scan in scans])
     presence = accuracy_at_equal_error(peaks, present) if samples else np.nan
