@@ -101,6 +101,13 @@ def test_the_same_seed_gives_the_same_model(model, folder):
     assert hmax.train(folder, kind="classifier").version == model.version
 
 
+def test_labels_that_are_not_asked_for_have_no_confidence(model):
+    every, (first, *rest) = model.detect(FACE).labels, model.detect(FACE, labels="star").labels
+    assert first.label == "star"
+    assert first in every
+    assert [label.confidence for label in rest] == [0, 0, 0]
+
+
 def test_a_region_is_classified_alone(model):
     image, boxes = shapes.scene(0, ("star", 20, 30, 70), ("house", 170, 70, 100))
     assert [model.detect(image, region=box).labels[0].label for box in boxes] == ["star", "house"]

@@ -12,7 +12,7 @@ from hmax.features.lanes import Array
 from hmax.features.patches import Patches, load_patches
 from hmax.features.pyramid import Grey, build_pyramid
 from hmax.models.base import Findings, Model, ModelCard
-from hmax.models.calibration import Calibration
+from hmax.models.calibration import FLOOR_SCORE, Calibration
 from hmax.models.explanation import Explanation
 from hmax.models.linear import Linear
 from hmax.models.patch_explanation import explain_patches
@@ -79,6 +79,8 @@ class ClassifierModel(Model):
     def search(self, grey: Grey, options: Options) -> Findings:
         evidence = self._decision.evidence(self._linear(self.features(grey)), len(self.labels))
         scores = self._decision.scores(evidence[0])
+        if options.labels:
+            scores[[label not in options.labels for label in self.labels]] = FLOOR_SCORE
         none = np.empty(0, np.float32)
         return Findings(
             none.reshape(0, 4),
@@ -90,8 +92,9 @@ class ClassifierModel(Model):
         )
 
     def explain(self, grey: Grey, label_id: int, box: Sequence[float]) -> Explanation:
-        weights = self._linear.weights[label_id] if not self._decision.pairwise else None
-        if weights is None:
+        if not self._decision.pairwise:
+            weights = self._linear.weights[label_id]
+        else:
             first, second = np.triu_indices(len(self.labels), 1)
             sides = (second == label_id).astype(np.float32) - (first == label_id)
             weights = sides @ self._linear.weights / (len(self.labels) - 1)

@@ -33,6 +33,11 @@ class Patches(ABC):
     def channels(self) -> int:
         """The length of the last axis of `matches`."""
 
+    @property
+    @abstractmethod
+    def window_pixels(self) -> int:
+        """The area to which a square window is resampled."""
+
     @abstractmethod
     def take(self, chosen: NDArray[np.intp]) -> Self: ...
 

@@ -80,6 +80,10 @@ class EdgePatches(Patches):
     def channels(self) -> int:
         return int(self.codebook.shape[1])
 
+    @property
+    def window_pixels(self) -> int:
+        return (self.spec.cells * self.spec.step) ** 2
+
     @cached_property
     def codebook(self) -> Array:
         """The patches, then their mirror images if they count, then zeros up to a whole group."""

@@ -49,6 +49,10 @@ class GaborPatches(Patches):
     def channels(self) -> int:
         return len(self)
 
+    @property
+    def window_pixels(self) -> int:
+        return self.spec.side**2
+
     def take(self, chosen: NDArray[np.intp]) -> Self:
         return type(self)(self.spec, self.prototypes.take(chosen))
 

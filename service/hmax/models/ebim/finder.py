@@ -13,7 +13,7 @@ from hmax.models.ebim.votes import CONTEXT, Framing, Voters
 from hmax.models.scanner import NO_WINDOW, Scan
 from hmax.models.suppression import merge_overlaps, suppress_overlaps
 
-MOST_WINDOW_AREAS = 6000  # an image holds at most this many of the smallest windows
+MAX_PIXELS = 20_000_000  # of the image as it is resampled for the smallest window
 
 _SIZE_RATIO = 2 ** (1 / 3)
 _MOST_OVERHANG = 4  # a window is at most this many times the image's width or height
@@ -42,14 +42,14 @@ def candidates(
     room = width * height / (smallest**2 * unit[0] * unit[1])
     if smallest > largest:
         return NO_WINDOW.boxes, NO_WINDOW.boxes
-    if room > MOST_WINDOW_AREAS:
-        least = smallest * math.sqrt(room / MOST_WINDOW_AREAS)
+    if (excess := room * voters.patches.window_pixels / MAX_PIXELS) > 1:
+        least = smallest * math.sqrt(excess)
         if min_size or max_size:
             raise TooLargeError(
                 f"In an image of {width}×{height}, this model searches sizes from "
                 f"{math.ceil(least)} pixels up: raise min_size, or give a region."
             )
-        smallest = least
+        smallest = min(least, largest)
     ladder = size_ladder(smallest, min(max_size or largest, largest), _SIZE_RATIO)
     windows, boxes, support = voters.peaks(image, np.outer(ladder, unit))
     count = max(min(math.ceil(room) + 8, _MOST_CANDIDATES), int((support > 0).sum()) // 2)
