@@ -13,6 +13,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
 HMAX = (sys.executable, "-m", "hmax")
 
 _SECONDS_TO_START = 240  # with no cache, the kernels are compiled first
@@ -61,8 +63,16 @@ def serving(*arguments: object, command: Sequence[object] = HMAX, **env: str) ->
             server.seconds_to_ready = time.monotonic() - started
             yield server
         finally:
-            process.terminate()
-            try:
-                process.wait(30)
-            finally:
-                process.kill()
+            stop(process)
+
+
+def stop(process: subprocess.Popen[bytes]) -> None:
+    """End a process that we started, and whatever it started."""
+    if process.poll() is None:
+        family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(True)]
+        for member in reversed(family):
+            with suppress(psutil.NoSuchProcess):
+                member.terminate()
+        for member in psutil.wait_procs(family, timeout=30)[1]:
+            member.kill()
+    process.wait()

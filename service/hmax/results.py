@@ -9,6 +9,7 @@ from hmax.errors import OptionError, explain
 
 DEFAULT_MIN_CONFIDENCE = 0.5
 DEFAULT_MAX_DETECTIONS = 100
+LARGEST_SIZE = 10**9
 
 _EXAMPLE: dict[str, Any] = {
     "model": "uiuc-car",
@@ -113,12 +114,14 @@ class Options(Record):
     min_size: float | None = Field(
         default=None,
         ge=1,
+        le=LARGEST_SIZE,
         description="Smallest object, as the square root of its area in pixels. "
         "By default, the model's own minimum.",
     )
     max_size: float | None = Field(
         default=None,
         ge=1,
+        le=LARGEST_SIZE,
         description="Largest object, in the same measure. By default, the whole image.",
     )
 

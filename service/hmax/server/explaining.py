@@ -9,7 +9,7 @@ from pydantic import ConfigDict, Field, field_validator
 
 from hmax.errors import OptionError
 from hmax.models.base import Model
-from hmax.results import Box, Options, Record, read_corners
+from hmax.results import LARGEST_SIZE, Box, Options, Record, read_corners
 from hmax.server.schemas import Corners, CornersText, ModelName
 
 _MOST_CELLS_A_SIDE = 200
@@ -37,7 +37,7 @@ class ExplainQuery(Record):
         """The search that would cost as much."""
         x_min, y_min, x_max, y_max = self.box
         size = math.sqrt((x_max - x_min) * (y_max - y_min))
-        return Options(labels=(self.label,), min_size=min(max(size, 1), 1e9))
+        return Options(labels=(self.label,), min_size=min(max(size, 1), LARGEST_SIZE))
 
 
 class PrototypeMatch(Record):
