@@ -41,7 +41,7 @@ def test_without_the_key_nothing_is_learnt_of_the_models(start):
 
 def test_every_route_is_on_one_of_the_two_lists(http):
     listed = {path.partition("?")[0].replace("nope", "{name}") for _, path in GUARDED}
-    assert set(http.get("/openapi.json").json()["paths"]) - set(OPEN) == listed
+    assert set(http.get("/openapi.json").json()["paths"]) - set(OPEN) <= listed
 
 
 def test_the_key_comes_from_the_environment_and_is_never_logged(start, photo, monkeypatch, caplog):

@@ -27,6 +27,17 @@ def test_a_form_is_read_with_or_without_a_file_name(http, photo, file_name):
     assert len(reply.json()["detections"]) == 2
 
 
+def test_a_client_that_offers_http2_as_javas_does_is_served(http, photo):
+    offer = {
+        "Connection": "Upgrade, HTTP2-Settings",
+        "Upgrade": "h2c",
+        "HTTP2-Settings": "AAEAAEAA",
+    }
+    for _ in range(2):
+        reply = http.post("/v1/detect?max_detections=1", content=photo.read_bytes(), headers=offer)
+        assert len(reply.json()["detections"]) == 1
+
+
 def test_options_come_from_the_query(http, photo):
     query = "model=blobs&min_confidence=0&labels=car&labels=bus&region=0,0,140,200&max_size=30"
     found = http.post(f"/v1/detect?{query}", content=photo.read_bytes()).json()["detections"]

@@ -15,7 +15,7 @@ from generated import AuthenticatedClient
 from generated.api.deepstack import detect_with_named_model
 from generated.api.detection import detect, explain
 from generated.api.models import list_models
-from generated.models import CameraForm, DetectForm
+from generated.models import DetectWithNamedModelBody, DetectFilesBody
 from generated.types import File
 
 def photo():
@@ -23,9 +23,10 @@ def photo():
 
 client = AuthenticatedClient(sys.argv[1], token="open")
 options = dict(client=client, model="uiuc-car")
-form = detect.sync(body=DetectForm(photo()), labels=["car"], region="0,0,390,230", **options)
+form = detect.sync(body=DetectFilesBody(photo()), labels=["car"], region="0,0,390,230", **options)
 why = explain.sync(body=photo(), label="car", box="70,100,280,190", **options)
-camera = detect_with_named_model.sync("uiuc-car", client=client, body=CameraForm(photo(), 0.6))
+fields = DetectWithNamedModelBody(photo(), min_confidence=0.6)
+camera = detect_with_named_model.sync("uiuc-car", client=client, body=fields)
 print(json.dumps({
     "labels": [
         form.detections[0].label,

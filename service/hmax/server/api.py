@@ -23,7 +23,7 @@ def add_routes(app: FastAPI, service: Service, access: Access) -> None:
         dependencies=access.dependencies,
         response_model=Result,
         responses=documented(*UPLOAD_STATUSES),
-        openapi_extra=upload_body("DetectForm"),
+        openapi_extra=upload_body(),
     )
     async def detect(request: Request, query: Annotated[DetectQuery, Query()]) -> Response:
         """Find objects in one image: the whole body, or the multipart field `image`."""
@@ -38,7 +38,7 @@ def add_routes(app: FastAPI, service: Service, access: Access) -> None:
         dependencies=access.dependencies,
         response_model=Explained,
         responses=documented(*UPLOAD_STATUSES),
-        openapi_extra=upload_body("ExplainForm"),
+        openapi_extra=upload_body(),
     )
     async def explain(request: Request, query: Annotated[ExplainQuery, Query()]) -> Response:
         """The C1 orientation map at a detection's scale, and the prototypes that carried it."""

@@ -15,7 +15,6 @@ from hmax.server.service import Service
 # Frigate stops reading at the first confidence below 0.4, and overruns its array at the 21st.
 _DEFAULTS = {"min_confidence": 0.4, "max_detections": 20}
 _FORM = upload_body(
-    "CameraForm",
     raw=False,
     min_confidence={"type": "number", "default": _DEFAULTS["min_confidence"]},
     max_detections={"type": "integer", "default": _DEFAULTS["max_detections"]},

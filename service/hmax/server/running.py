@@ -1,30 +1,28 @@
 """Run the application under uvicorn."""
 
-import asyncio
 import ipaddress
 import logging
 import signal
 import socket
-from typing import Any
+from functools import partial
 
 import uvicorn
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from hmax.errors import HmaxError
 from hmax.models.store import ModelStore
 from hmax.server.app import create_app
+from hmax.server.connections import Connection
 from hmax.server.settings import ServerSettings
 
 logger = logging.getLogger(__name__)
 
 _KEEP_ALIVE_SECONDS = 75  # longer than the 60 of most proxies, so that they close first
-_MAX_HEADER_BYTES = 2**16
 
 
 def make_server(settings: ServerSettings, store: ModelStore) -> uvicorn.Server:
     config = uvicorn.Config(
         create_app(settings, store),
-        http=_protocol(settings.upload_timeout),
+        http=partial(Connection, settings.upload_timeout),  # type: ignore[arg-type]
         ws="none",
         log_config=None,
         access_log=False,
@@ -54,38 +52,3 @@ def _listen(host: str, port: int) -> socket.socket:
     except OSError as error:
         reason = str(error.strerror).partition(" (while")[0]
         raise HmaxError(f"Cannot listen on {host}:{port}: {reason}.") from error
-
-
-def _protocol(stall_seconds: float) -> type[asyncio.Protocol]:
-    class BoundedProtocol(HttpToolsProtocol):
-        """uvicorn sets no limit on the size of a request's headers or on the wait for them."""
-
-        header_bytes: int | None = None  # so far, while headers are arriving
-
-        def connection_made(self, transport: Any) -> None:
-            super().connection_made(transport)
-            self._close_if_silent()
-
-        def on_message_begin(self) -> None:
-            super().on_message_begin()
-            self.header_bytes = 0
-
-        def on_headers_complete(self) -> None:
-            self.header_bytes = None
-            super().on_headers_complete()
-
-        def data_received(self, data: bytes) -> None:
-            super().data_received(data)
-            if self.header_bytes is not None:
-                self.header_bytes += len(data)
-                if self.header_bytes > _MAX_HEADER_BYTES and not self.transport.is_closing():
-                    self.send_400_response("The request's headers are too long.")
-            if self.cycle is None or self.cycle.response_complete:
-                self._close_if_silent()
-
-        def _close_if_silent(self) -> None:
-            self.timeout_keep_alive_task = self.loop.call_later(
-                stall_seconds, self.timeout_keep_alive_handler
-            )
-
-    return BoundedProtocol

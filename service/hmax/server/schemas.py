@@ -24,10 +24,9 @@ class DetectQuery(Options):
     region: Annotated[Corners | None, CornersText] = Options.model_fields["region"]  # type: ignore[assignment]
 
 
-def upload_body(title: str, raw: bool = True, **fields: dict[str, Any]) -> dict[str, Any]:
+def upload_body(raw: bool = True, **fields: dict[str, Any]) -> dict[str, Any]:
     """A route's `openapi_extra`: a form with `image` and these fields, or the bare image."""
     form = {
-        "title": title,
         "type": "object",
         "properties": {"image": _BINARY, **fields},
         "required": ["image"],

@@ -13,14 +13,11 @@ from PIL import Image
 from hmax.images import read_rgb
 from hmax.results import Options
 from hmax.server.access import Access
-from hmax.server.errors import UPLOAD_STATUSES, documented
-from hmax.server.schemas import upload_body
 from hmax.server.service import Service
 
 _FOLDER = Path(__file__).parent / "page"
 _POLICY = "default-src 'self'; img-src 'self' blob:; base-uri 'none'; form-action 'none'"
 _PREVIEW_SIDE = 2000
-_JPEG = {"image/jpeg": {"schema": {"type": "string", "format": "binary"}}}
 
 
 def add_routes(app: FastAPI, service: Service, access: Access) -> None:
@@ -30,14 +27,7 @@ def add_routes(app: FastAPI, service: Service, access: Access) -> None:
 
     app.mount("/page", StaticFiles(directory=_FOLDER))
 
-    @app.post(
-        "/v1/preview",
-        tags=["detection"],
-        dependencies=access.dependencies,
-        response_class=Response,
-        responses={200: {"content": _JPEG}, **documented(*UPLOAD_STATUSES)},
-        openapi_extra=upload_body("PreviewForm"),
-    )
+    @app.post("/v1/preview", dependencies=access.dependencies, include_in_schema=False)
     async def preview(request: Request) -> Response:
         """The upright image as a JPEG, for formats that a browser cannot show or does not turn."""
         model = await service.model(request, None)
