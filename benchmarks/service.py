@@ -176,6 +176,26 @@ def memory(_: float) -> None:
     print(f"Most growth {max(sizes) / sizes[0] - 1:.1%}; statuses {dict(statuses)}")
 
 
+def largest(_: float) -> None:
+    """The server's peak memory for one image at a time, up to the limit of 120 megapixels."""
+    with io.BytesIO() as stream:
+        Image.new("RGBA", (12_000, 10_000), "grey").save(stream, "PNG", compress_level=1)
+        cases = {
+            "12 MP JPEG": photos((4000, 3000), 1)[0],
+            "120 MP JPEG": photos((12_000, 10_000), 1)[0],
+            "120 MP RGBA PNG": stream.getvalue(),
+        }
+    with serving() as server:
+        for name, image in cases.items():
+            tally = send(server.port, [post("/v1/detect", image)], count=1, check_health=True)
+            status = Path(f"/proc/{server.process.pid}/status").read_text()
+            peak = int(status.partition("VmHWM:")[2].split()[0]) / 1024
+            print(
+                f"{name}: {tally.latencies[0] / 1000:.2f} s, peak {peak:.0f} MB, then "
+                f"{megabytes(server):.0f} MB; {health(tally)}"
+            )
+
+
 def timed(*arguments: object, repeats: int = 1) -> float:
     times = []
     for _ in range(repeats):
@@ -199,7 +219,9 @@ def command(_: float) -> None:
         print(f"hmax detect, 1,000 photos, {threads} threads: {seconds:.1f} s")
 
 
-PARTS = {part.__name__: part for part in (load, overhead, camera, cores, command, swaps, memory)}
+PARTS = {
+    part.__name__: part for part in (load, overhead, camera, cores, command, largest, swaps, memory)
+}
 
 
 def main() -> None:

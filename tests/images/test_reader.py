@@ -16,8 +16,10 @@ FILES = encodings(picture()) | {
 }
 
 
+@pytest.mark.parametrize("strip_pixels", [10**6, 2500], ids=["whole", "in strips"])
 @pytest.mark.parametrize("name", FILES)
-def test_every_encoding_gives_the_same_pixels(name):
+def test_every_encoding_gives_the_same_pixels(name, strip_pixels, monkeypatch):
+    monkeypatch.setattr("hmax.images.reader._STRIP_PIXELS", strip_pixels)
     allowed = 1.5 if name.startswith("lossy") else 0
     assert abs(read_grey(FILES[name]) - GREY.astype(int)).mean() <= allowed
     assert abs(read_rgb(FILES[name]) - GREY[:, :, None].astype(int)).mean() <= allowed

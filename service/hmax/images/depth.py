@@ -20,7 +20,8 @@ def to_8_bits(pixels: NDArray[Any]) -> NDArray[np.uint8]:
         used_bits = int(pixels.max()).bit_length()
         for bits in _SENSOR_BITS:
             if used_bits <= bits:
-                return np.asarray(pixels >> (bits - 8), dtype=np.uint8)
+                shifted = np.empty(pixels.shape, np.uint8)
+                return np.right_shift(pixels, bits - 8, out=shifted, casting="unsafe")
     return _scale(pixels)
 
 

@@ -1,7 +1,9 @@
 """Any image, as upright 8-bit pixels over a white ground."""
 
+import math
 import os
 import sys
+from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
@@ -15,6 +17,7 @@ from hmax.images.files import EncodedImage, check_size, decoding, open_image, up
 ImageSource = EncodedImage | Image.Image | NDArray[Any]
 Mode = Literal["L", "RGB"]
 
+_STRIP_PIXELS = 2**18
 _OTHER_BYTE_ORDER = {
     f"{channels};16{order}": f"{channels};16{other}"
     for channels in ("RGB", "RGBA")
@@ -30,21 +33,21 @@ def read_grey(source: ImageSource) -> NDArray[np.uint8]:
     if isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype == np.uint8:
         check_size(source.shape[1], source.shape[0])
         return np.require(source, requirements=["C", "W", "E"])
-    return np.array(_read(source, "L"))
+    return _read(source, "L")
 
 
 def read_rgb(source: ImageSource) -> NDArray[np.uint8]:
     """A new array of shape (height, width, 3)."""
-    return np.array(_read(source, "RGB"))
+    return _read(source, "RGB")
 
 
-def _read(source: ImageSource, mode: Mode) -> Image.Image:
+def _read(source: ImageSource, mode: Mode) -> NDArray[np.uint8]:
     if isinstance(source, np.ndarray):
-        return _flatten(_from_array(source), mode)
+        return _pixels(_from_array(source), mode)
     if isinstance(source, Image.Image):
         check_size(*source.size)
         with decoding():
-            return _turn(_flatten(source, mode), upright_turn(source))
+            return _upright(_pixels(source, mode), upright_turn(source), mode)
     if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
         raise ImageError(
             f"An image is a path, bytes, a PIL image or a numpy array, not {type(source).__name__}."
@@ -52,7 +55,9 @@ def _read(source: ImageSource, mode: Mode) -> Image.Image:
     with open_image(source) as image:
         turn = upright_turn(image)
         image.draft(mode, None)  # a JPEG then decodes straight to grey
-        return _turn(_flatten(_at_full_depth(image, source), mode), turn)
+        pixels = _pixels(_at_full_depth(image, source), mode)
+    del image  # before turning makes another copy
+    return _upright(pixels, turn, mode)
 
 
 def _at_full_depth(image: ImageFile.ImageFile, file: EncodedImage) -> Image.Image:
@@ -65,12 +70,14 @@ def _at_full_depth(image: ImageFile.ImageFile, file: EncodedImage) -> Image.Imag
     tiles = [_in_other_byte_order(tile) for tile in image.tile]
     if tiles == image.tile:
         return image
-    high = np.asarray(image)
-    if high[:, :, :3].max() >= 2 ** (14 - 8):
+    pixels = _in_strips(image, lambda strip: np.array(strip).astype(np.uint16) << 8)
+    if pixels[:, :, :3].max() >= 2**14:
         return image
     with open_image(file) as again:
         again.tile = tiles
-        return _from_array(high.astype(np.uint16) << 8 | np.asarray(again))
+        pixels |= _in_strips(again, np.array)
+    del again
+    return _from_array(pixels)
 
 
 def _in_other_byte_order(tile: ImageFile._Tile) -> ImageFile._Tile:
@@ -96,12 +103,31 @@ def _from_array(pixels: NDArray[Any]) -> Image.Image:
     return Image.fromarray(to_8_bits(pixels))
 
 
-def _flatten(image: Image.Image, mode: Mode) -> Image.Image:
+def _pixels(image: Image.Image, mode: Mode) -> NDArray[np.uint8]:
     """Decode to `mode`. Pillow's `convert` alone would clip deep pixels and drop transparency."""
     image.load()
     if image.mode == "F" or image.mode.startswith("I"):
-        image = _from_array(np.asarray(image))
-    elif image.mode == "LAB" and mode == "L":
+        image = _from_array(_in_strips(image, np.array))
+    return _in_strips(image, lambda strip: np.array(_flatten(strip, mode)))
+
+
+def _in_strips(image: Image.Image, convert: Callable[[Image.Image], NDArray[Any]]) -> NDArray[Any]:
+    """A large image converted whole would be copied several times, with the GIL held."""
+    width, height = image.size
+    rows = math.ceil(_STRIP_PIXELS / width)
+    if height <= 2 * rows:
+        return convert(image)
+    pixels = None
+    for top in range(0, height, rows):
+        strip = convert(image.crop((0, top, width, min(top + rows, height))))
+        if pixels is None:
+            pixels = np.empty((height, *strip.shape[1:]), strip.dtype)
+        pixels[top : top + rows] = strip
+    return np.asarray(pixels)
+
+
+def _flatten(image: Image.Image, mode: Mode) -> Image.Image:
+    if image.mode == "LAB" and mode == "L":
         image = image.getchannel("L")
     elif image.has_transparency_data:
         if image.mode not in ("LA", "RGBA"):
@@ -112,5 +138,7 @@ def _flatten(image: Image.Image, mode: Mode) -> Image.Image:
     return image if image.mode == mode else image.convert(mode)
 
 
-def _turn(image: Image.Image, turn: Image.Transpose | None) -> Image.Image:
-    return image if turn is None else image.transpose(turn)
+def _upright(
+    pixels: NDArray[np.uint8], turn: Image.Transpose | None, mode: Mode
+) -> NDArray[np.uint8]:
+    return pixels if turn is None else _pixels(Image.fromarray(pixels).transpose(turn), mode)

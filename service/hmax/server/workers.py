@@ -1,9 +1,12 @@
 """The threads that decode and search, and the bounded queue in front of them."""
 
 import asyncio
+import ctypes
+import sys
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from starlette.requests import ClientDisconnect
@@ -13,6 +16,8 @@ from hmax.errors import BusyError
 from hmax.threads import counted_as_working
 
 Output = TypeVar("Output")
+
+_HUGE_PIXELS = 16_000_000
 
 
 class Workers:
@@ -44,7 +49,7 @@ class Workers:
         must_wait = self.requests.total() >= self.threads
         self.requests[model] += 1
         self.pixels[model] += pixels
-        future = self._pool.submit(_work, job)
+        future = self._pool.submit(_work, job, pixels)
         watcher = asyncio.create_task(_cancel_on_leaving(future, receive)) if must_wait else None
         try:
             return await asyncio.wrap_future(future)
@@ -62,9 +67,15 @@ class Workers:
         self._pool.shutdown(cancel_futures=True)
 
 
-def _work(job: Callable[[], Output]) -> Output:
-    with counted_as_working():
-        return job()
+def _work(job: Callable[[], Output], pixels: int) -> Output:
+    try:
+        with counted_as_working():
+            return job()
+    finally:
+        if pixels > _HUGE_PIXELS and sys.platform == "linux":
+            # glibc would keep the freed gigabyte for this thread's next image.
+            with suppress(AttributeError):
+                ctypes.CDLL(None).malloc_trim(0)
 
 
 async def _cancel_on_leaving(future: Future[Any], receive: Receive) -> None:
