@@ -53,6 +53,11 @@ def latency(tally: Tally) -> str:
     return f"p50 {tally.percentile(50):.1f} ms, p99 {tally.percentile(99):.1f} ms"
 
 
+def health(tally: Tally) -> str:
+    checks = tally.health_checks
+    return f"slowest health check {max(checks):.0f} ms" if checks else "no health checks"
+
+
 def load(seconds: float) -> None:
     """Throughput and latency by connections; each answer is held against the serial one."""
     cases = [
@@ -66,13 +71,10 @@ def load(seconds: float) -> None:
             serial = one_by_one(server.port, requests)
             for count in counts:
                 tally = send(server.port, requests, count, seconds=seconds, check_health=count > 1)
-                health = (
-                    f", slowest health check {max(tally.health_checks):.0f} ms" if count > 1 else ""
-                )
                 print(
                     f"{count} connections {environment or ''}: {tally.rate:.0f}/s, "
                     f"{latency(tally)}, statuses {dict(tally.statuses)}, "
-                    f"{tally.differences(serial)} differ from serial{health}"
+                    f"{tally.differences(serial)} differ from serial, {health(tally)}"
                 )
 
 

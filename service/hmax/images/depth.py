@@ -21,7 +21,8 @@ def to_8_bits(pixels: NDArray[Any]) -> NDArray[np.uint8]:
         for bits in _SENSOR_BITS:
             if used_bits <= bits:
                 shifted = np.empty(pixels.shape, np.uint8)
-                return np.right_shift(pixels, bits - 8, out=shifted, casting="unsafe")
+                np.right_shift(pixels, bits - 8, out=shifted, casting="unsafe")
+                return shifted
     return _scale(pixels)
 
 

@@ -17,6 +17,7 @@ from hmax.server.metrics import Metrics
 from hmax.server.service import Service
 from hmax.server.settings import ServerSettings
 from hmax.server.tracing import Tracing
+from hmax.server.turnstile import Turnstile
 
 
 def create_app(settings: ServerSettings | None = None, store: ModelStore | None = None) -> FastAPI:
@@ -65,4 +66,5 @@ def create_app(settings: ServerSettings | None = None, store: ModelStore | None 
             expose_headers=["Retry-After", "Server-Timing", "X-Request-ID"],
         )
     app.add_middleware(Tracing, observe=metrics.observe)
+    app.add_middleware(Turnstile)
     return app
