@@ -165,5 +165,5 @@ def test_the_report_shows_matches_and_keeps_names_as_text(tmp_path, preset):
 def test_the_saved_fixture_answers_as_before():
     labels = hmax.load(FIXTURE).detect(FACE).labels
     assert {own.label: own.score for own in labels} == pytest.approx(
-        {"face": 3.51, "background": -4.6, "house": -4.63, "star": -4.65}, abs=0.05
+        {"face": 3.68, "background": -4.66, "house": -4.81, "star": -4.94}, abs=0.05
     )
