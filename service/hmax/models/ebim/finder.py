@@ -13,7 +13,7 @@ from hmax.models.ebim.votes import CONTEXT, Framing, Voters
 from hmax.models.scanner import NO_WINDOW, Scan
 from hmax.models.suppression import merge_overlaps, suppress_overlaps
 
-MAX_PIXELS = 20_000_000  # of the image as it is resampled for the smallest window
+MAX_PIXELS = 30_000_000  # of the image as it is resampled for the smallest window
 
 _SIZE_RATIO = 2 ** (1 / 3)
 _MOST_OVERHANG = 4  # a window is at most this many times the image's width or height

@@ -19,7 +19,7 @@ from hmax.training.svm import standardise
 Flags = NDArray[np.bool_]
 
 _COMPONENTS = 192
-_SHARPNESS = 1.0  # the kernel's exponent at the mean squared distance between examples
+_SHARPNESS = 1.25  # the kernel's exponent at the mean squared distance between examples
 _COST = 5.0
 _DEVIATIONS = 2.75  # how far below the objects' mean a rejecter's threshold lies, at the least
 _LEAST_BACKGROUND = 0.5  # the share of the background that the next stage always learns from
