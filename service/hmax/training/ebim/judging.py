@@ -22,6 +22,7 @@ _COMPONENTS = 192
 _SHARPNESS = 1.25  # the kernel's exponent at the mean squared distance between examples
 _COST = 5.0
 _DEVIATIONS = 2.75  # how far below the objects' mean a rejecter's threshold lies, at the least
+_MOST_REJECTED = 0.6  # of the background; a rejecter that tries for more loses unusual objects
 _LEAST_BACKGROUND = 0.5  # the share of the background that the next stage always learns from
 
 
@@ -90,7 +91,7 @@ def select(
 
 def _threshold(unseen: Array, objects: Array, background: Array) -> float:
     """Low enough for nearly every object, judging by those that the rejecter has not seen."""
-    limits = [np.quantile(objects, 0.002), np.quantile(background, 0.9)]
+    limits = [np.quantile(objects, 0.002), np.quantile(background, _MOST_REJECTED)]
     if len(unseen) > 1:
         limits.append(unseen.mean() - _DEVIATIONS * unseen.std())
     return float(np.clip(min(limits), -1, 1))
