@@ -11,6 +11,7 @@ from typing import Any
 
 import dask
 from distributed import Client, KilledWorker
+from distributed.comm import get_address_host_port
 
 from hmax.batch.items import Item, Line, failure
 from hmax.batch.searching import Search
@@ -35,6 +36,7 @@ _SECONDS_TO_CONNECT = 10
 def search_on_cluster(search: Search, items: Iterable[Item], address: str) -> Iterator[Item]:
     """As `search_on_threads`. If a worker dies, the scheduler gives its tasks to another."""
     try:
+        get_address_host_port(address)  # given a malformed one, Client hangs as it is collected
         client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError) as error:
         raise HmaxError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
