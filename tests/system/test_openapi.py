@@ -8,6 +8,7 @@ import httpx2
 import pytest
 
 from benchmarks.serving import serving
+from tests.images.test_reader import FIXTURES
 
 USE_THE_CLIENT = """
 import json, sys
@@ -42,7 +43,8 @@ print(json.dumps({
 
 @pytest.fixture(scope="module")
 def server():
-    with serving(HMAX_API_KEY="open") as server:
+    """The fixtures are its store, so that it has a model of every kind."""
+    with serving("--model-store", FIXTURES, HMAX_API_KEY="open") as server:
         yield server
 
 
@@ -79,7 +81,7 @@ def test_extreme_options_with_a_real_image_give_no_server_error(server, car, rou
     numbers = ["0", "1e-300", "0.5", "1", "3", "399.5", "1e9", "1e308"]
     boxes = [f"-{a},-{a},{b},{b}" for a in ("0", "1e308") for b in numbers]
     boxes += ["0,0,400,1", "0,0,1,240", "399,239,400,240", "-1e6,100,2,102"]
-    queries = [{"label": "car", "box": box} for box in boxes]
+    queries = [{"box": box} for box in boxes]
     if route == "detect":
         queries = [{"region": box} for box in boxes] + [{"max_detections": 10**30}]
         queries += [{name: size} for name in ("min_size", "max_size") for size in numbers]
@@ -88,5 +90,7 @@ def test_extreme_options_with_a_real_image_give_no_server_error(server, car, rou
         for card in http.get("/v1/models").json()["models"]:
             for query in queries:
                 params = query | {"model": card["name"]}
+                if route == "explain":
+                    params["label"] = card["labels"][0]
                 reply = http.post(f"/v1/{route}", params=params, content=car.read_bytes())
                 assert reply.status_code in (200, 413, 422), (params, server.log()[-2000:])

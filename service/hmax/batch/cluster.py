@@ -11,7 +11,7 @@ from typing import Any
 
 import dask
 from distributed import Client, KilledWorker
-from distributed.comm import get_address_host_port
+from distributed.comm.addressing import get_address_host_port
 
 from hmax.batch.items import Item, Line, failure
 from hmax.batch.searching import Search
