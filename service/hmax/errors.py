@@ -73,5 +73,5 @@ def explain(problems: Iterable[Mapping[str, Any]]) -> str:
             sentences.append(str(problem["ctx"]["error"]))
         else:
             field = ".".join(part for part in problem["loc"] if isinstance(part, str))
-            sentences.append(f"{field.removeprefix('query.')}: {problem['msg']}.")
+            sentences.append(f"{field}: {problem['msg']}.")
     return " ".join(dict.fromkeys(sentences))

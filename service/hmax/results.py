@@ -50,6 +50,14 @@ class Record(BaseModel):
         frozen=True, allow_inf_nan=False, defer_build=True, protected_namespaces=()
     )
 
+    @classmethod
+    def checked(cls, /, **values: Any) -> Self:
+        """One from a user's values; a bad one raises `OptionError`."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise OptionError(explain(error.errors())) from None
+
 
 class Box(Record):
     """Pixels of the upright image, from its top left corner."""
@@ -124,14 +132,6 @@ class Options(Record):
         le=LARGEST_SIZE,
         description="Largest object, in the same measure. By default, the whole image.",
     )
-
-    @classmethod
-    def checked(cls, **values: Any) -> Self:
-        """Options from a user's values; a bad one raises `OptionError`."""
-        try:
-            return cls(**values)
-        except ValidationError as error:
-            raise OptionError(explain(error.errors())) from None
 
     @field_validator("labels", mode="before")
     @classmethod

@@ -53,6 +53,8 @@ def test_options_come_from_the_query(http, photo):
         ("min_confidence=2", 422, "min_confidence"),
         ("min_confidence=nan", 422, "min_confidence"),
         ("min_confidense=0.2", 422, "min_confidense"),
+        ("min_size=60&min_size=70", 422, "min_size"),
+        ("cls=1&self=%ff", 422, "self"),
         ("labels=dog", 422, "no label 'dog'"),
         ("region=1,2", 422, "four numbers"),
     ],

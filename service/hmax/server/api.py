@@ -1,9 +1,8 @@
 """The service's own routes."""
 
 from collections.abc import Container
-from typing import Annotated
 
-from fastapi import FastAPI, Query, Request, Response
+from fastapi import FastAPI, Request, Response
 
 from hmax.errors import OptionError
 from hmax.models.card import ModelInfo, ModelList
@@ -11,7 +10,7 @@ from hmax.results import Result
 from hmax.server.access import Access
 from hmax.server.errors import UPLOAD_STATUSES, documented
 from hmax.server.explaining import Explained, ExplainQuery, explain_box
-from hmax.server.schemas import DetectQuery, as_json, upload_body
+from hmax.server.schemas import DetectQuery, as_json, query_parameters, read_query, upload_body
 from hmax.server.service import Service
 from hmax.server.uploads import Upload
 
@@ -23,10 +22,11 @@ def add_routes(app: FastAPI, service: Service, access: Access) -> None:
         dependencies=access.dependencies,
         response_model=Result,
         responses=documented(*UPLOAD_STATUSES),
-        openapi_extra=upload_body(),
+        openapi_extra=query_parameters(DetectQuery) | upload_body(),
     )
-    async def detect(request: Request, query: Annotated[DetectQuery, Query()]) -> Response:
+    async def detect(request: Request) -> Response:
         """Find objects in one image: the whole body, or the multipart field `image`."""
+        query = read_query(DetectQuery, request.scope["query_string"])
         model = await service.model(request, query.model)
         async with service.upload(request) as upload:
             image = _only_image(upload, DetectQuery.model_fields)
@@ -38,10 +38,11 @@ def add_routes(app: FastAPI, service: Service, access: Access) -> None:
         dependencies=access.dependencies,
         response_model=Explained,
         responses=documented(*UPLOAD_STATUSES),
-        openapi_extra=upload_body(),
+        openapi_extra=query_parameters(ExplainQuery) | upload_body(),
     )
-    async def explain(request: Request, query: Annotated[ExplainQuery, Query()]) -> Response:
+    async def explain(request: Request) -> Response:
         """The C1 orientation map at a detection's scale, and the prototypes that carried it."""
+        query = read_query(ExplainQuery, request.scope["query_string"])
         model = await service.model(request, query.model)
         options = model.resolve(query.as_options())
         async with service.upload(request) as upload:

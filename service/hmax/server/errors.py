@@ -6,14 +6,13 @@ from contextlib import suppress
 from typing import Any
 
 from fastapi import FastAPI, Request
-from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from hmax.errors import HTTP_STATUSES, BusyError, HmaxError, explain
+from hmax.errors import HTTP_STATUSES, BusyError, HmaxError
 from hmax.server.tracing import trace_of
 
 logger = logging.getLogger(__name__)
@@ -77,8 +76,6 @@ def _describe(request: Request, error: Exception) -> tuple[int, str]:
         case HmaxError():
             known = (HTTP_STATUSES[kind] for kind in type(error).__mro__ if kind in HTTP_STATUSES)
             return next(known, 400), str(error)
-        case RequestValidationError():
-            return 422, explain(error.errors())
         case HTTPException(status_code=404):
             return 404, "There is no such route; /docs lists them."
         case HTTPException(status_code=405):
@@ -114,8 +111,7 @@ def _forget_frames(error: BaseException | None) -> None:
 
 def add_error_handlers(app: FastAPI) -> None:
     """In place of FastAPI's own. `Refusing` catches every other exception."""
-    for kind in (HTTPException, RequestValidationError):
-        app.add_exception_handler(kind, _answer)
+    app.add_exception_handler(HTTPException, _answer)
 
 
 class Refusing:

@@ -22,7 +22,7 @@ Grid = Annotated[
 
 
 class ExplainQuery(Record):
-    model_config = ConfigDict(extra="forbid", defer_build=False)
+    model_config = ConfigDict(extra="forbid")
 
     model: ModelName = None
     label: str = Field(description="The detection's label.", examples=["car"])

@@ -1,11 +1,15 @@
 """What the routes take, as OpenAPI describes it."""
 
-from typing import Annotated, Any
+from functools import lru_cache
+from typing import Annotated, Any, TypeVar
+from urllib.parse import parse_qs
 
 from fastapi import Response
-from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
+from pydantic import BaseModel, Field, WithJsonSchema
 
-from hmax.results import Options
+from hmax.results import Options, Record
+
+Query = TypeVar("Query", bound=Record)
 
 _BINARY = {"type": "string", "format": "binary"}
 
@@ -18,10 +22,32 @@ ModelName = Annotated[
 
 
 class DetectQuery(Options):
-    model_config = ConfigDict(defer_build=False)
-
     model: ModelName = None
     region: Annotated[Corners | None, CornersText] = Options.model_fields["region"]  # type: ignore[assignment]
+
+
+@lru_cache(maxsize=256)
+def read_query(kind: type[Query], query_string: bytes) -> Query:
+    """Clients repeat their queries, and FastAPI's reading of one costs as much as all else here."""
+    given = parse_qs(query_string.decode(errors="replace"), keep_blank_values=True)
+    return kind.checked(**{name: v[0] if len(v) == 1 else v for name, v in given.items()})
+
+
+def query_parameters(kind: type[Record]) -> dict[str, Any]:
+    """A route's `openapi_extra` for what `read_query` reads."""
+    schema = kind.model_json_schema()
+    return {
+        "parameters": [
+            {
+                "name": name,
+                "in": "query",
+                "required": name in schema.get("required", ()),
+                "description": kind.model_fields[name].description,
+                "schema": field,
+            }
+            for name, field in schema["properties"].items()
+        ]
+    }
 
 
 def upload_body(raw: bool = True, **fields: dict[str, Any]) -> dict[str, Any]:
