@@ -23,6 +23,14 @@ def test_each_format_gives_the_same_boxes(tmp_path, monkeypatch, writer):
 
 
 @pytest.mark.parametrize("writer", WRITERS)
+def test_folders_may_be_links(tmp_path, writer):
+    written = writer(tmp_path / "set")
+    for folder in [path for path in (tmp_path / "set").iterdir() if path.is_dir()]:
+        folder.symlink_to(folder.rename(tmp_path / f"{folder.name}-on-another-disk"))
+    assert read_back(load(written)) == BOXES
+
+
+@pytest.mark.parametrize("writer", WRITERS)
 def test_files_as_windows_saves_them(tmp_path, writer):
     written = writer(tmp_path)
     for file in [path for path in tmp_path.rglob("*") if path.is_file()]:

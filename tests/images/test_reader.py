@@ -112,6 +112,23 @@ def test_folders_are_listed_in_natural_order_without_hidden_files(tmp_path):
     assert found == ["2.png", "10.JPG", "a/1.heic"]
 
 
+def test_links_to_folders_are_followed_once(tmp_path):
+    for name in ("listed/own/1.png", "elsewhere/2.png", "beside.png"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    links = {
+        "a": "../elsewhere",
+        "again": "../elsewhere",
+        "latest": "own",
+        "up": "..",
+        "loop": "loop",
+    }
+    for name, target in links.items():
+        (tmp_path / "listed" / name).symlink_to(target)
+    found = find_images(tmp_path / "listed")
+    assert found == [tmp_path / "listed/a/2.png", tmp_path / "listed/own/1.png"]
+
+
 def test_an_original_inria_png_opens(data):
     path = data.parent / "inputs/inria-original.png"
     if not path.exists():

@@ -52,7 +52,7 @@ def _subfolders(path: Path) -> list[Path]:
     return sorted(
         folder
         for folder in path.glob("*/")
-        if folder.is_dir() and not parsing.is_hidden(folder.name) and find_images(folder)
+        if folder.is_dir() and not folder.name.startswith(".") and find_images(folder)
     )
 
 

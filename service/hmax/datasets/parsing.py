@@ -11,6 +11,7 @@ from defusedxml import ElementTree
 
 from hmax.datasets.listing import Corners
 from hmax.errors import DatasetError
+from hmax.images.files import find_files
 
 UNLABELLED = "object"
 UNREADABLE: Corners = (math.nan,) * 4
@@ -59,23 +60,10 @@ def contains(path: Path, marker: bytes) -> bool:
 
 
 def files_in(path: Path, *suffixes: str) -> list[Path]:
-    """The files at any depth in a folder that have one of the suffixes, or the file itself.
-
-    Hidden files and folders, such as those that macOS adds to an archive, are left out.
-    """
+    """The files at any depth in a folder that have one of the suffixes, or the file itself."""
     if path.is_file():
         return [path] if path.suffix.lower() in suffixes else []
-    return sorted(
-        file
-        for file in path.rglob("*")
-        if file.suffix.lower() in suffixes
-        and not any(is_hidden(part) for part in file.relative_to(path).parts)
-        and file.is_file()
-    )
-
-
-def is_hidden(name: str) -> bool:
-    return name.startswith(".") or name == "__MACOSX"
+    return find_files(path, suffixes)
 
 
 def text_of(element: Element, child: str) -> str:

@@ -3,7 +3,7 @@
 import io
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -166,13 +166,30 @@ def inspect_image(file: EncodedImage) -> tuple[tuple[int, int], Image.Transpose 
 
 
 def find_images(folder: str | os.PathLike[str]) -> list[Path]:
-    """The images in a folder and below, in natural order (2 before 10), leaving out hidden ones."""
-    found = []
-    for parent, folders, files in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
+    """The images in a folder and below, as `find_files` lists them."""
+    return find_files(folder, IMAGE_SUFFIXES)
+
+
+def find_files(folder: str | os.PathLike[str], suffixes: Container[str]) -> list[Path]:
+    """The files at any depth with one of these suffixes, in natural order (2 before 10).
+
+    Hidden files and folders are left out. Links to folders are followed, unless they lead to a
+    folder that is listed anyway, or above one.
+    """
+    found, roots = [], [Path(os.path.realpath(folder))]
+
+    def is_new(link: Path) -> bool:
+        target = Path(os.path.realpath(link))
+        if any(target.is_relative_to(root) or root.is_relative_to(target) for root in roots):
+            return False
+        roots.append(target)
+        return True
+
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        visible = [Path(parent, name) for name in sorted(folders) if not name.startswith(".")]
+        folders[:] = [path.name for path in visible if not path.is_symlink() or is_new(path)]
         found += [Path(parent, name) for name in files if not name.startswith(".")]
-    images = [path for path in found if path.suffix.lower() in IMAGE_SUFFIXES]
-    return sorted(images, key=_natural_order)
+    return sorted((path for path in found if path.suffix.lower() in suffixes), key=_natural_order)
 
 
 def _natural_order(path: Path) -> tuple[list[int | str], str]:
