@@ -71,7 +71,8 @@ class Recipe:
 
 
 # Cells across the window, pixels in a cell, C2's grids, patches in the pool, and patches kept.
-_EDGE_POOLS = [(10, 8, (4,), 128, 64), (26, 5, (5, 3, 2, 1), 128, 64)]
+# Choosing among the fine clusters did worse than keeping them all.
+_EDGE_POOLS = [(10, 8, (4,), 128, 64), (26, 5, (5, 3, 2, 1), 64, 64)]
 
 BIM = Recipe()
 PAPER = replace(BIM, sparsity=1, energy_pooling=True, feedback=True)
