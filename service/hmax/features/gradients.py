@@ -7,8 +7,11 @@ from hmax.features.jit import kernel
 from hmax.features.lanes import (
     LANES,
     Array,
+    absolute,
     aligned_zeros,
+    largest,
     load,
+    maximum,
     splat,
     store,
 )
@@ -28,25 +31,35 @@ def match_backwards(
     weights, by_weights = aligned_zeros(prototypes * taps), aligned_zeros(prototypes * taps)
     by_maps = aligned_zeros(maps.size if through else 0)
     by_codebook = np.zeros(codebook.shape, np.float32)
-    for tap in range(taps):
+    for tap in range(taps if through else 0):
         for prototype in range(prototypes):
             weights[prototype * taps + tap] = codebook[tap, prototype]
+    flat_gradient, flat_responses = gradient.reshape(-1), responses.reshape(-1)
     live = np.empty(prototypes + 1, np.uint32)
-    for index, y, x in np.ndindex(responses.shape[:3]):
-        own, responded, alive = gradient[index, y, x], responses[index, y, x], 0
+    by_biases = by_codebook[taps]
+    for place in range(gradient.size // prototypes):
+        first = place * prototypes
+        strongest = splat(0)
+        for at in range(first, first + prototypes, LANES):
+            strongest = maximum(strongest, absolute(load(gradient, at)) * load(responses, at))
+        if largest(strongest) == 0:
+            continue
+        own, responded, alive = flat_gradient[first:], flat_responses[first:], 0
         for prototype in range(prototypes):
             live[alive] = prototype
-            alive += (own[prototype] != 0) & (responded[prototype] > 0)
-        start = ((index * rows + y) * columns + x) * channels
+            alive += own[prototype] * responded[prototype] != 0
+        row, x = divmod(place, columns - SIDE + 1)
+        start = (row + row // (rows - SIDE + 1) * (SIDE - 1)) * stride + x * channels
         for slot in range(alive):
-            by_codebook[taps, live[slot]] += own[live[slot]]
+            by_biases[live[slot]] += own[live[slot]]
             factor, tap = splat(own[live[slot]]), live[slot] * taps
-            for row in range(start, start + SIDE * stride, stride):
-                for at in range(row, row + run, LANES):
-                    store(by_weights, tap, load(by_weights, tap) + factor * load(maps, at))
+            for at in range(start, start + run, LANES):
+                for down in range(SIDE):
+                    cell, to = at + down * stride, tap + down * run
+                    store(by_weights, to, load(by_weights, to) + factor * load(maps, cell))
                     if through:
-                        store(by_maps, at, load(by_maps, at) + factor * load(weights, tap))
-                    tap += LANES
+                        store(by_maps, cell, load(by_maps, cell) + factor * load(weights, to))
+                tap += LANES
     for tap in range(taps):
         for prototype in range(prototypes):
             by_codebook[tap, prototype] = by_weights[prototype * taps + tap]

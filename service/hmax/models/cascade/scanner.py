@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from hmax.boxes import Boxes, Floats
+from hmax.boxes import Boxes, Floats, sizes
 from hmax.features.lanes import Array
 from hmax.features.pyramid import Grey, Pyramid, build_pyramid
 from hmax.models.calibration import FLOOR_SCORE
@@ -22,10 +22,12 @@ from hmax.models.suppression import merge_overlaps
 
 # Survivors score at least this, and a label with no survivor scores below it.
 LOWEST_SURVIVOR = -5.0
+_HIGHEST_REJECTED = -5.01
 
 # The stages err in different ways, so a score is a mean of both.
 VERIFIER_SHARE = 0.55
 
+_SIZE_SLACK = 1.3  # how far beyond the sizes asked for a box may be refined
 _SECOND_LOOK = -0.6  # a box with a lower score keeps it
 
 
@@ -60,7 +62,8 @@ class CascadeScanner(Scanner):
         }
         pyramid = build_pyramid(grey)
         proposals = self.propose(pyramid, min_sizes, max_size)
-        return [self.settle(pyramid, label_id, proposals[label_id]) for label_id in label_ids]
+        scans = [self.settle(pyramid, label_id, proposals[label_id]) for label_id in label_ids]
+        return [_within(scan, min_size, max_size) for scan in scans]
 
     def propose(
         self, pyramid: Pyramid, min_sizes: Mapping[int, float], max_size: float | None = None
@@ -83,7 +86,7 @@ class CascadeScanner(Scanner):
         """Judge the proposals, look again where the promising ones moved to, and suppress."""
         if not len(proposals.scores):
             shortfall = self.gates[label_id].threshold - proposals.peak
-            return NO_WINDOW._replace(peak=max(LOWEST_SURVIVOR - 0.01 - shortfall, FLOOR_SCORE))
+            return NO_WINDOW._replace(peak=max(_HIGHEST_REJECTED - shortfall, FLOOR_SCORE))
         verifier = self.verifiers[label_id]
         verdicts, boxes = verifier.judge(pyramid, proposals.boxes)
         scores = VERIFIER_SHARE * verdicts + (1 - VERIFIER_SHARE) * proposals.scores
@@ -107,3 +110,13 @@ class CascadeScanner(Scanner):
     @classmethod
     def from_parts(cls, spec: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Self:
         return cls(*storage.unpack(spec, arrays))
+
+
+def _within(scan: Scan, min_size: float | None, max_size: float | None) -> Scan:
+    """Drop the boxes that refinement took well outside the sizes asked for."""
+    if not len(scan.scores) or not (min_size or max_size):
+        return scan
+    own = sizes(scan.boxes)
+    kept = (own * _SIZE_SLACK >= (min_size or 0)) & (own / _SIZE_SLACK <= (max_size or np.inf))
+    scores = scan.scores[kept]
+    return Scan(scan.boxes[kept], scores, float(scores.max(initial=_HIGHEST_REJECTED)))

@@ -20,7 +20,7 @@ _BATCH = 32
 _S2_RATE, _S3_RATE, _HEAD_RATE = 0.008, 0.003, 0.001
 _DECAY = 0.2
 _DROPOUT = 0.4
-_BOX_WEIGHT = 0.4
+_BOX_WEIGHT = 1.2
 _UNITS = np.array([1, 0.2, 0.2, 0.2, 0.2], np.float32)  # of the outputs while they are learned
 _GAIN = 0.5
 

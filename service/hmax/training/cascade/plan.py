@@ -14,10 +14,13 @@ from hmax.models.cascade.verifier import Frame
 # A crop says nothing about its object's size in a photo, so it is taken to be at most this.
 CROP_SIZE = 63.25
 
+SMALL_SET = 150  # objects
+
 _WINDOW_CELLS = 6.5  # the size of a first-stage window
 _FRAME_CELLS = 14.0  # the size of a box in the verifier's frame
+_CONTEXT = 2  # cells of the frame beyond the box
 _LEAST_FRAME = 10  # cells that S2, C2 and S3 need on each axis
-_SHAPE_SPAN = 0.5  # of log(width / height), that one window shape serves
+_SHAPE_SPAN = 0.4  # of log(width / height), that one window shape serves
 _MOST_SHAPES = 3
 _BOXES_A_SHAPE = 12
 _LEAST_MIN_SIZE = 24
@@ -32,6 +35,7 @@ class LabelPlan:
         aspects: The width over the height of each window shape.
         aspect_spread: The standard deviation of log(width / height).
         has_context: The images show what lies around the objects.
+        effort: Scales the least amounts of work, which decide the time that a small set takes.
     """
 
     objects: int
@@ -40,10 +44,11 @@ class LabelPlan:
     min_size: float
     has_context: bool
     frame: Frame
+    effort: float
 
     def budget(self, each: float, least: float, most: float) -> float:
         """An amount that grows with the number of objects, within limits."""
-        return min(max(each * self.objects, least), most)
+        return min(max(each * self.objects, least * self.effort), most)
 
 
 @dataclass(frozen=True)
@@ -52,17 +57,21 @@ class Plan:
     window_cells: float
 
     @property
+    def is_small(self) -> bool:
+        return max(label.objects for label in self.labels) < SMALL_SET
+
+    @property
     def min_size(self) -> float:
         return min(label.min_size for label in self.labels)
 
 
-def make_plan(samples: Sequence[Sample], labels: Sequence[str]) -> Plan:
-    plans = tuple(_plan_label(samples, label) for label in labels)
+def make_plan(samples: Sequence[Sample], labels: Sequence[str], effort: float = 1) -> Plan:
+    plans = tuple(_plan_label(samples, label, effort) for label in labels)
     longest = max(max(aspect, 1 / aspect) for plan in plans for aspect in plan.aspects)
     return Plan(plans, _cells_for(longest, _WINDOW_CELLS))
 
 
-def _plan_label(samples: Sequence[Sample], label: str) -> LabelPlan:
+def _plan_label(samples: Sequence[Sample], label: str, effort: float) -> LabelPlan:
     found = [
         (sample, sample.boxes[sample.has_label(label) & ~sample.ignored]) for sample in samples
     ]
@@ -84,7 +93,7 @@ def _plan_label(samples: Sequence[Sample], label: str) -> LabelPlan:
     log_aspects = np.log(width / height)
     aspect = math.exp(np.median(log_aspects))
     cells = _cells_for(max(aspect, 1 / aspect), _FRAME_CELLS)
-    context = 2 if has_context else 1
+    context = _CONTEXT if has_context else 1
     columns, rows = (
         max(2 * round(side / 2) + 2 * context, _LEAST_FRAME)
         for side in (cells * math.sqrt(aspect), cells / math.sqrt(aspect))
@@ -96,6 +105,7 @@ def _plan_label(samples: Sequence[Sample], label: str) -> LabelPlan:
         min_size=max(round(min_size), 1),
         has_context=has_context,
         frame=Frame(columns, rows, context),
+        effort=effort,
     )
 
 

@@ -19,14 +19,13 @@ from hmax.training.cascade.plan import LabelPlan, Plan
 from hmax.training.cascade.scenes import Scene, Scenes
 from hmax.training.linear import fit_ridge, fit_svm, standardise
 
-ROUNDS = 3
-
-_POSITIVES = 6, 500, 4000  # for each object, and the least and the most for a template
-_NEGATIVES = 10, 1000, 5000  # likewise, in each round
+_POSITIVES = 8, 500, 6000  # for each object, and the least and the most for a template
+_NEGATIVES = 25, 1000, 10_000  # likewise, in each round
 _NEGATIVE_IOU = 0.3
 _SHAPE_REACH = 0.3  # a template also learns objects this near in log(width / height)
+_CONTEXT = 1.6  # cells that a grid has beyond its window, on both sides together
 _COST = 0.3
-_POSITIVE = 2.0
+_POSITIVE_WEIGHT = 2.5
 _RIDGE_COST = 1.0
 
 
@@ -39,7 +38,7 @@ class _Shape:
 
     @property
     def grid(self) -> tuple[int, int]:
-        columns, rows = np.rint(self.window + (1.6 if self.plan.has_context else 0.3)).tolist()
+        columns, rows = np.rint(self.window + (_CONTEXT if self.plan.has_context else 0.3)).tolist()
         return int(columns), int(rows)
 
     def budget(self, each: float, least: float, most: float) -> float:
@@ -69,6 +68,10 @@ class _Shape:
         return self.examples(scene, chosen, -np.ones(len(chosen)), np.full(chosen.shape, np.nan))
 
 
+def rounds(plan: Plan) -> int:
+    return 3 if plan.is_small else 4
+
+
 def fit_proposer(
     scenes: Scenes, plan: Plan, rng: np.random.Generator, advance: Callable[[], None]
 ) -> Proposer:
@@ -78,13 +81,13 @@ def fit_proposer(
         for label_id, label in enumerate(plan.labels)
         for aspect in label.aspects
     ]
-    views = scenes.views_for(40)
+    views = scenes.views_for(30, least=1)
     gathered = scenes.visit(partial(_seed_examples, shapes, views, scenes), views, rng)
     pools = [
         Examples.join(found[i] for found in gathered if i in found) for i in range(len(shapes))
     ]
-    for round_ in range(ROUNDS):
-        is_last = round_ == ROUNDS - 1
+    for round_ in range(rounds(plan)):
+        is_last = round_ == rounds(plan) - 1
         seed = int(rng.integers(1 << 30))
         fits = parallel_map(partial(_fit_template, seed, is_last), pools)
         proposer = _assemble(shapes, fits)
@@ -160,7 +163,7 @@ def _fit_template(seed: int, with_offsets: bool, pool: Examples) -> Array:
     features = pool.c1().reshape(len(pool.maps), -1)
     mean, energy = standardise(features)
     positives = np.flatnonzero(pool.classes > 0)
-    costs = np.where(pool.classes > 0, _POSITIVE, 1) * _COST / energy
+    costs = np.where(pool.classes > 0, _POSITIVE_WEIGHT, 1) * _COST / energy
     fits = [fit_svm(features, pool.classes, costs, seed)]
     if with_offsets:
         fits += [

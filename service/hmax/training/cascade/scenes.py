@@ -94,7 +94,7 @@ class Scenes:
 
     def views_for(self, visits: int, least: int = 2) -> int:
         """How many views of each scene make about so many visits."""
-        return max(round(visits / len(self)), least)
+        return max(round(visits * self._plan.labels[0].effort / len(self)), least)
 
     def share_annotating(self, label_id: int) -> float:
         count = sum(self._labels[label_id] in own for own in self._annotated)

@@ -25,6 +25,7 @@ from hmax.training.request import Request
 logger = logging.getLogger("hmax")
 
 _QUOTA = 0.2
+_FOLD_EFFORT = 0.55
 
 
 def train_cascade(dataset: Dataset, request: Request) -> WindowModel:
@@ -37,7 +38,7 @@ def train_cascade(dataset: Dataset, request: Request) -> WindowModel:
     folds = validation.held_out_folds(samples, rng)
     if not folds:
         logger.warning("With one image of each label, none can be held out to validate on.")
-    stages = (proposer_fit.ROUNDS + len(verifier_fit.rounds(plan))) * (len(folds) + 1)
+    stages = (proposer_fit.rounds(plan) + len(verifier_fit.rounds(plan))) * (len(folds) + 1)
     stages_done = itertools.count(1)
 
     def advance() -> None:
@@ -50,7 +51,7 @@ def train_cascade(dataset: Dataset, request: Request) -> WindowModel:
         held_out: set[Sample], rng: np.random.Generator
     ) -> tuple[CascadeScanner, list[validation.Trial]]:
         seen = [sample for sample in samples if sample not in held_out]
-        own = make_plan(seen, labels)
+        own = make_plan(seen, labels, _FOLD_EFFORT if held_out else 1)
         scanner = _fit(scenes_of(seen, own), own, rng, advance)
         if not held_out:
             return scanner, []
@@ -69,7 +70,11 @@ def train_cascade(dataset: Dataset, request: Request) -> WindowModel:
         for gate, label in zip(scanner.gates, labels, strict=True)
     )
     scores = ap50_by_label([t.sample for t in trials], [t.prediction for t in trials])
-    accuracy = {f"held-out AP50 {label}": round(100 * score, 1) for label, score in scores.items()}
+    accuracy = {
+        f"held-out AP50 {label}": round(100 * score, 1)
+        for label, score in scores.items()
+        if label in labels
+    }
     return WindowModel(
         request.card("window", dataset, accuracy=accuracy),
         replace(scanner, gates=gates),

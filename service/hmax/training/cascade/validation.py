@@ -17,7 +17,7 @@ from hmax.models.cascade.scanner import CascadeScanner
 from hmax.training.calibration import fit_calibration
 from hmax.training.cascade.scenes import Scene, Scenes
 
-LOOSEST_THRESHOLD = -1.1
+LOOSEST_THRESHOLD = -1.4
 
 _TIGHTEST_THRESHOLD = -0.6
 _FOLDS = 3
@@ -89,4 +89,11 @@ def calibration(trials: Sequence[Trial], label: str) -> Calibration:
         return Calibration()
     matches = match([trial.sample for trial in own], [trial.prediction for trial in own], label)
     counted = matches.outcomes[0] != IGNORED
-    return fit_calibration(matches.confidences[counted], matches.outcomes[0][counted] != FALSE)
+    scores, is_right = matches.confidences[counted], matches.outcomes[0][counted] != FALSE
+    # A few photos hold too little background to show the worst false boxes, so some are assumed,
+    # part of the way up to the typical object.
+    assumed = min(round(60 / is_right.sum()), 3) if is_right.any() else 0
+    if assumed:
+        scores = np.append(scores, [0.4 * max(float(np.median(scores[is_right])), 0)] * assumed)
+        is_right = np.append(is_right, [False] * assumed)
+    return fit_calibration(scores, is_right)

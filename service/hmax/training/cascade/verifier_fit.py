@@ -15,23 +15,28 @@ from hmax.models.cascade.verifier import Verifier
 from hmax.threads import parallel_map
 from hmax.training.cascade.examples import Examples, jittered, overlaps, share_of
 from hmax.training.cascade.learner import Learner
-from hmax.training.cascade.plan import LabelPlan, Plan
+from hmax.training.cascade.plan import SMALL_SET, LabelPlan, Plan
 from hmax.training.cascade.scenes import Scene, Scenes
 
-_STEPS = 24, 600, 30_000  # for each object, the least and the most
+_STEPS = 15, 800, 30_000  # for each object, the least and the most
 _POSITIVES = 6, 400, 8000  # in a round, likewise
 _NEGATIVES = 80, 2500, 16_000
-_VISITS = 60  # in a round, if there are fewer scenes
+_VISITS = 48  # in a round, if there are fewer scenes
 _POOL_BYTES = 450_000_000  # of all labels together
 _LABEL_BYTES = 30_000_000, 250_000_000  # the least and the most for one
 _POSITIVE_IOU, _NEGATIVE_IOU = 0.6, 0.4
+_REFINED_IOU = 0.3  # a box with less has no object to move to
 _EASY = -1.2  # a verdict below this has nothing to teach
 
 
 def rounds(plan: Plan) -> tuple[float, ...]:
     """The share of the descent that is done after each round of fresh examples."""
-    is_small = max(label.objects for label in plan.labels) < 200
-    return (0.25, 0.55, 1) if is_small else (0.15, 0.3, 0.5, 0.7, 1)
+    return (0.25, 0.55, 1) if plan.is_small else (0.15, 0.3, 0.5, 0.7, 1)
+
+
+def _steps(label: LabelPlan) -> int:
+    """A large set gets more steps for each object, as it takes longer to overfit."""
+    return int(label.budget(_STEPS[0] * (1 if label.objects < SMALL_SET else 1.7), *_STEPS[1:]))
 
 
 def _capacity(plan: Plan, label: LabelPlan) -> float:
@@ -48,7 +53,7 @@ def fit_verifiers(
     advance: Callable[[], None],
 ) -> tuple[Verifier, ...]:
     """Rounds of gathering examples and learning. After the first, negatives are its mistakes."""
-    gates = tuple(Gate(min_size=label.min_size, threshold=-1.5, quota=0.3) for label in plan.labels)
+    gates = tuple(Gate(min_size=label.min_size, threshold=-1.6, quota=0.3) for label in plan.labels)
     scanner = CascadeScanner(proposer, gates, ())
     views = scenes.views_for(_VISITS, least=1)
     learners: list[Learner] = []
@@ -59,7 +64,7 @@ def fit_verifiers(
             fresh = [found.pop(label_id) for found in gathered if label_id in found]
             pool[:] = [_within(_capacity(plan, plan.labels[label_id]), pool, fresh, rng)]
         learners = learners or [
-            Learner(label.frame, pool[0], int(label.budget(*_STEPS)), rng.spawn(1)[0])
+            Learner(label.frame, pool[0], _steps(label), rng.spawn(1)[0])
             for label, pool in zip(plan.labels, pools, strict=True)
         ]
         jobs = [
@@ -105,12 +110,13 @@ def _gather(
             [
                 jittered(objects, copies, rng, move=0.12, zoom=0.15, stretch=stretch),
                 jittered(objects, copies / 2, rng, move=0.45, zoom=0.7, stretch=2 * stretch),
+                jittered(objects, copies / 2, rng, move=0.1, zoom=0.75),
                 _hardest(scanner, scene, label_id, proposals.boxes, share_of(limit, rng), rng),
             ]
         )
         best, offsets = overlaps(boxes, objects, ignored)
         classes = (best >= _POSITIVE_IOU).astype(np.float32) - (best < _NEGATIVE_IOU)
-        offsets[classes < 0] = np.nan
+        offsets[best < _REFINED_IOU] = np.nan
         known = ~np.isnan(best)
         maps = label.frame.maps(scene.pyramid, boxes[known])
         found[label_id] = Examples.of(maps, classes[known], offsets[known])
