@@ -42,8 +42,8 @@ def main() -> None:
     rows = score_rows(model)
     for name, own in rows.items():
         print(
-            f"{name}: {own.objects} objects; AP50 {own.ap50}; AP {own.ap}; at 0.5, {own.found} found "
-            f"and {own.false_boxes} false; presence {own.presence}"
+            f"{name}: {own.objects} objects; AP50 {own.ap50}; AP {own.ap}; at 0.5, {own.found} "
+            f"found and {own.false_boxes} false; presence {own.presence}"
         )
     figure = Figure((11, 3.6), layout="constrained")
     for axes, label in zip(figure.subplots(1, len(model.labels)), model.labels, strict=True):

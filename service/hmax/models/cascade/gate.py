@@ -3,12 +3,13 @@
 import numpy as np
 from pydantic import Field
 
-from hmax.boxes import Floats
+from hmax.boxes import Floats, sizes
 from hmax.models.suppression import Indices, suppress_overlaps
 from hmax.results import Record
 
 _DUPLICATE_IOU = 0.5
-_SURE = -0.3  # a window above this score always passes, so that a crowd loses no object
+_OCTAVE_BONUS = 0.18  # large windows are few, so each is likelier to hold an object
+_SURE = 0.15  # a window above this always passes, so that a crowd loses no object
 _LEAST_ROOM = 30
 
 
@@ -24,11 +25,12 @@ class Gate(Record):
     threshold: float
     quota: float = Field(ge=0)
 
-    def let_through(self, boxes: Floats, scores: Floats, room: float) -> Indices:
-        """The boxes that pass, best first. `room` is the image's area in `min_size` squares."""
+    def let_through(self, boxes: Floats, scores: Floats, min_size: float, pixels: int) -> Indices:
+        """The boxes that pass, most promising first, of a search from `min_size` in `pixels`."""
         above = np.flatnonzero(scores >= self.threshold)
         boxes, scores = boxes[above], scores[above]
-        quota = round(self.quota * (_LEAST_ROOM + room))
-        limit = max(quota, int(np.count_nonzero(scores > _SURE)))
-        kept = suppress_overlaps(boxes, scores, iou=_DUPLICATE_IOU, limit=limit)
-        return above[kept[: max(quota, int(np.count_nonzero(scores[kept] > _SURE)))]]
+        promise = scores + _OCTAVE_BONUS * np.log2(sizes(boxes) / min_size)
+        quota = round(self.quota * (_LEAST_ROOM + pixels / min_size**2))
+        limit = max(quota, int(np.count_nonzero(promise > _SURE)))
+        kept = suppress_overlaps(boxes, promise, iou=_DUPLICATE_IOU, limit=limit)
+        return above[kept[: max(quota, int(np.count_nonzero(promise[kept] > _SURE)))]]

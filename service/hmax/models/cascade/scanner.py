@@ -25,10 +25,10 @@ LOWEST_SURVIVOR = -5.0
 _HIGHEST_REJECTED = -5.01
 
 # The stages err in different ways, so a score is a mean of both.
-VERIFIER_SHARE = 0.55
+VERIFIER_SHARE = 0.5
 
 _SIZE_SLACK = 1.3  # how far beyond the sizes asked for a box may be refined
-_SECOND_LOOK = -0.6  # a box with a lower score keeps it
+_SECOND_LOOK = -0.45  # a box with a lower score keeps it
 
 
 class Proposals(NamedTuple):
@@ -68,7 +68,7 @@ class CascadeScanner(Scanner):
     def propose(
         self, pyramid: Pyramid, min_sizes: Mapping[int, float], max_size: float | None = None
     ) -> dict[int, Proposals]:
-        """The first stage's survivors, best first, for each label of `min_sizes`."""
+        """The first stage's survivors for each label of `min_sizes`."""
         thresholds = np.array([gate.threshold for gate in self.gates], np.float32)
         peaks = self.proposer.peaks(pyramid, min_sizes, max_size, thresholds)
         boxes, label_ids = peaks.boxes(), self.proposer.label_ids[peaks.templates]
@@ -77,7 +77,7 @@ class CascadeScanner(Scanner):
         for label_id, min_size in min_sizes.items():
             is_own = label_ids == label_id
             own, scores = boxes[is_own], peaks.scores[is_own]
-            passed = self.gates[label_id].let_through(own, scores, pixels / min_size**2)
+            passed = self.gates[label_id].let_through(own, scores, min_size, pixels)
             peak = float(scores.max(initial=-np.inf))
             proposals[label_id] = Proposals(own[passed], scores[passed], peak)
         return proposals

@@ -24,7 +24,7 @@ from hmax.training.request import Request
 
 logger = logging.getLogger("hmax")
 
-_QUOTA = 0.2
+_QUOTA = 0.12
 _FOLD_EFFORT = 0.55
 
 
