@@ -23,7 +23,7 @@ def _engine_digest() -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
 
 
-class _Locator(caching.UserWideCacheLocator):  # type: ignore[misc]
+class _Locator(caching.UserWideCacheLocator):
     """Keys entries on source text, not dates, and on the whole engine, which callers inline."""
 
     def get_cache_path(self) -> str:
@@ -38,11 +38,11 @@ class _Locator(caching.UserWideCacheLocator):  # type: ignore[misc]
         return cls(py_func, py_file)  # numba's own locators insist on a writable folder
 
 
-class _CacheImpl(caching.CompileResultCacheImpl):  # type: ignore[misc]
+class _CacheImpl(caching.CompileResultCacheImpl):
     _locator_classes = (_Locator,)
 
 
-class _Cache(caching.FunctionCache):  # type: ignore[misc]
+class _Cache(caching.FunctionCache):
     """A cache that may be read-only or absent: the kernel is then compiled in memory."""
 
     _impl_class = _CacheImpl

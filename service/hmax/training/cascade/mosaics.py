@@ -82,7 +82,6 @@ def make_mosaic(
         labels=tuple(labels),
         ignored=np.zeros(len(labels), np.bool_),
         truncated=np.zeros(len(labels), np.bool_),
-        is_crop=False,
     )
     return Picture(canvas, sample, 0, 0.8 * float(geometry.sizes(sample.boxes).min()))
 

@@ -11,7 +11,6 @@ from threadpoolctl import threadpool_limits
 
 from hmax.datasets import Dataset, Sample
 from hmax.errors import DatasetError
-from hmax.evaluation.average_precision import ap50_by_label
 from hmax.models.cascade.gate import Gate
 from hmax.models.cascade.scanner import CascadeScanner
 from hmax.models.window import WindowModel
@@ -62,23 +61,23 @@ def train_cascade(dataset: Dataset, request: Request) -> WindowModel:
     # The pool has the cores, and BLAS on several threads would sum in another order.
     with threadpool_limits(1):
         fits = parallel_map(lambda job: job(), jobs)
-    trials = [trial for _, own in fits for trial in own]
+    every = [trial for _, own in fits for trial in own]
+    trials = {label: validation.trials_of(every, label) for label in labels}
 
     scanner = fits[0][0]
     gates = tuple(
-        gate.model_copy(update={"threshold": validation.gate_threshold(trials, label)})
+        gate.model_copy(update={"threshold": validation.gate_threshold(trials[label], label)})
         for gate, label in zip(scanner.gates, labels, strict=True)
     )
-    scores = ap50_by_label([t.sample for t in trials], [t.prediction for t in trials])
     accuracy = {
-        f"held-out AP50 {label}": round(100 * score, 1)
-        for label, score in scores.items()
-        if label in labels
+        f"held-out AP50 {label}": round(100 * validation.ap50(own, label), 1)
+        for label, own in trials.items()
+        if own
     }
     return WindowModel(
         request.card("window", dataset, accuracy=accuracy),
         replace(scanner, gates=gates),
-        [validation.calibration(trials, label) for label in labels],
+        [validation.calibration(own, label) for label, own in trials.items()],
     )
 
 

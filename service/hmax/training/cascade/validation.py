@@ -10,6 +10,7 @@ import numpy as np
 from hmax import boxes as geometry
 from hmax.boxes import Floats
 from hmax.datasets import Sample
+from hmax.evaluation.average_precision import ap50_by_label, scorable_labels
 from hmax.evaluation.matching import FALSE, IGNORED, match
 from hmax.evaluation.predictions import Prediction
 from hmax.models.calibration import Calibration
@@ -73,6 +74,21 @@ def _run_trial(scanner: CascadeScanner, scene: Scene, _: np.random.Generator) ->
     return Trial(scene.sample, Prediction(np.concatenate(boxes), labels, every, every), gate_scores)
 
 
+def trials_of(trials: Sequence[Trial], label: str) -> list[Trial]:
+    """Those that say something about a label. Mosaics are easy, so photos of it come first."""
+    own = [trial for trial in trials if label in trial.sample.annotated]
+    photos = [trial for trial in own if not trial.sample.is_crop]
+    for chosen in (photos, own):
+        if label in scorable_labels([trial.sample for trial in chosen]):
+            return chosen
+    return []
+
+
+def ap50(trials: Sequence[Trial], label: str) -> float:
+    samples, predictions = [own.sample for own in trials], [own.prediction for own in trials]
+    return ap50_by_label(samples, predictions)[label]
+
+
 def gate_threshold(trials: Sequence[Trial], label: str) -> float:
     """A little below the first-stage scores of nearly all held-out objects."""
     scores = np.concatenate([[], *(trial.gate_scores.get(label, []) for trial in trials)])
@@ -84,10 +100,9 @@ def gate_threshold(trials: Sequence[Trial], label: str) -> float:
 
 def calibration(trials: Sequence[Trial], label: str) -> Calibration:
     """From a score to the chance that its box has an IoU of 0.5 with an object."""
-    own = [trial for trial in trials if label in trial.sample.annotated]
-    if not any(label in trial.sample.labels for trial in own):
+    if not trials:
         return Calibration()
-    matches = match([trial.sample for trial in own], [trial.prediction for trial in own], label)
+    matches = match([own.sample for own in trials], [own.prediction for own in trials], label)
     counted = matches.outcomes[0] != IGNORED
     scores, is_right = matches.confidences[counted], matches.outcomes[0][counted] != FALSE
     # A few photos hold too little background to show the worst false boxes, so some are assumed,
