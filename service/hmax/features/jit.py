@@ -14,7 +14,9 @@ from numba.core import caching
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
+_njit: Any = functools.partial(
+    numba.njit, nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"}
+)
 
 
 @functools.cache
@@ -39,7 +41,7 @@ class _Locator(caching.UserWideCacheLocator):
 
 
 class _CacheImpl(caching.CompileResultCacheImpl):
-    _locator_classes = (_Locator,)
+    _locator_classes = [_Locator]  # noqa: RUF012
 
 
 class _Cache(caching.FunctionCache):
@@ -49,21 +51,21 @@ class _Cache(caching.FunctionCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         with contextlib.suppress(OSError):
-            return super().load_overload(sig, target_context)
+            return super().load_overload(sig, target_context)  # type: ignore[no-untyped-call]
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with contextlib.suppress(OSError):
-            super().save_overload(sig, data)
+            super().save_overload(sig, data)  # type: ignore[no-untyped-call]
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use, and cache. Kernels are serial and release the GIL."""
-    dispatcher = numba.njit(**_OPTIONS)(function)
-    dispatcher._cache = _Cache(function)
+    dispatcher = _njit(function)
+    dispatcher._cache = _Cache(function)  # type: ignore[no-untyped-call]
     return cast(Function, dispatcher)
 
 
 def inline(function: Function) -> Function:
     """A helper that only kernels call."""
     options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(**_OPTIONS, **options)(function))
+    return cast(Function, _njit(function, **options))

@@ -17,12 +17,14 @@ from hmax.threads import parallel_map
 from hmax.training.cascade.mosaics import CROPS_A_MOSAIC, make_mosaic
 from hmax.training.cascade.pictures import Picture, Pictures
 from hmax.training.cascade.plan import Plan
-from hmax.training.cascade.variation import vary
+from hmax.training.cascade.variation import as_new_background, vary, with_new_surroundings
 
 Output = TypeVar("Output")
 
 _MOST_VISITS = 2500  # in one pass
 _MOST_PIXELS = 1_500_000_000  # in one pass
+_NEW_BACKGROUNDS = 0.4  # of the views past a scene's second, which only a few scenes get
+_NEW_SURROUNDINGS = 0.3
 _EVERYWHERE = np.array([[-1e6, -1e6, 1e6, 1e6]], np.float32)
 
 
@@ -124,6 +126,10 @@ class Scenes:
             stretch = 1.0
             if varied:
                 picture = vary(picture, self._mirror and (mirrored[index] + view) % 2, own)
+                if view >= 2 and own.random() < _NEW_BACKGROUNDS:
+                    picture = as_new_background(picture, own)
+                elif view >= 2 and own.random() < _NEW_SURROUNDINGS:
+                    picture = with_new_surroundings(picture, own)
                 stretch = 2 ** own.uniform(-0.15, 0.2)  # moves the pyramid's levels
             min_sizes = {
                 label_id: stretch * max(picture.scale * plan.min_size, picture.min_size)

@@ -32,6 +32,33 @@ def vary(picture: Picture, mirror: bool, rng: np.random.Generator) -> Picture:
     return picture
 
 
+def as_new_background(picture: Picture, rng: np.random.Generator) -> Picture:
+    """The picture on its side or head, perhaps as a negative, and with its objects ignored."""
+    for _ in range(rng.integers(1, 4)):
+        mirrored = picture.mirrored()
+        picture = mirrored.showing(mirrored.grey.T, mirrored.sample.boxes[:, [1, 0, 3, 2]])
+    sample = replace(picture.sample, ignored=np.ones_like(picture.sample.ignored))
+    return replace(
+        picture, grey=~picture.grey if rng.random() < 0.5 else picture.grey, sample=sample
+    )
+
+
+def with_new_surroundings(picture: Picture, rng: np.random.Generator) -> Picture:
+    """The picture as a negative, but for a soft oval around each object."""
+    kept = np.zeros(picture.grey.shape, np.float32)
+    for box in picture.sample.boxes:
+        oval = (
+            geometry.centres(box).tolist(),
+            (geometry.sides(box) * rng.uniform(1.2, 1.7, 2)).tolist(),
+            0,
+        )
+        cv2.ellipse(kept, oval, 1, cv2.FILLED)
+    kept = np.asarray(cv2.blur(kept, (7, 7)))
+    return replace(
+        picture, grey=np.asarray(cv2.blendLinear(picture.grey, ~picture.grey, kept, 1 - kept))
+    )
+
+
 def _turned(picture: Picture, rng: np.random.Generator) -> Picture:
     height, width = picture.grey.shape
     boxes = picture.sample.boxes

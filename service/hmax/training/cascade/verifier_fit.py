@@ -19,7 +19,7 @@ from hmax.training.cascade.plan import SMALL_SET, LabelPlan, Plan
 from hmax.training.cascade.scenes import Scene, Scenes
 
 _STEPS = 15, 800, 30_000  # for each object, the least and the most
-_POSITIVES = 6, 400, 8000  # in a round, likewise
+_POSITIVES = 6, 600, 8000  # in a round, likewise
 _NEGATIVES = 80, 2500, 16_000
 _VISITS = 48  # in a round, if there are fewer scenes
 _POOL_BYTES = 450_000_000  # of all labels together
