@@ -105,11 +105,12 @@ def test_the_locked_down_user_can_write_nowhere(locked_down):
 
 
 @pytest.mark.parametrize("cpu", [{}, {"NUMBA_CPU_NAME": "generic"}], ids=["this CPU", "another"])
-def test_it_starts_and_detects(locked_down, config, cpu):
+def test_it_starts_and_detects(locked_down, config, cpu, capsys):
     (expected,) = hmax.load("uiuc-car").detect(picture()).detections
     health_check = config["Healthcheck"]["Test"][1:]
     with serving(command=locked_down("hmax", **cpu)) as server:
-        print(f"Ready after {server.seconds_to_ready:.1f} s")
+        with capsys.disabled():
+            print(f"\nReady after {server.seconds_to_ready:.1f} s {cpu or ''}")
         for name in ("uiuc-car", "mine"):
             with hmax.Client(server.url, model=name) as client:
                 (found,) = client.detect(picture()).detections

@@ -63,20 +63,18 @@ function whyNothing({ detections }, card) {
 }
 
 export function showCard(card) {
-  const fact = (name, ...values) => [
-    element("dt", {}, name),
-    ...values.map((value) => element("dd", {}, value)),
-  ];
-  const wide = (parts) => parts.map((part) => Object.assign(part, { className: "wide" }));
   const more = card.labels.length - MOST_LABELS;
-  const labels = card.labels.slice(0, MOST_LABELS).join(", ") + (more > 0 ? ` and ${more} more` : "");
+  const labels = card.labels.slice(0, MOST_LABELS).join(", ");
+  const facts = [
+    ["Labels", more > 0 ? `${labels} and ${more} more` : labels],
+    ["Kind", `${card.kind}, ${card.preset} preset`],
+    ["Version", card.version],
+    ...Object.entries(card.accuracy).map(([name, value]) => [name, `${+value.toPrecision(3)}`]),
+  ];
+  const pair = ([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, value));
   byId("about").hidden = false;
   byId("description").textContent = card.description;
-  byId("facts").replaceChildren(
-    ...fact("Labels", labels),
-    ...fact("Kind", `${card.kind}, ${card.preset} preset`),
-    ...fact("Version", card.version),
-    ...Object.entries(card.accuracy).flatMap(([name, value]) => fact(name, `${+value.toPrecision(3)}`)),
-    ...(card.training_data.length ? wide(fact("Trained on", ...card.training_data)) : []),
-  );
+  byId("facts").replaceChildren(...facts.map(pair));
+  byId("sources").hidden = !card.training_data.length;
+  byId("source-list").replaceChildren(...card.training_data.map((text) => element("p", {}, text)));
 }
