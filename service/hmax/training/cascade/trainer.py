@@ -11,7 +11,6 @@ from threadpoolctl import threadpool_limits
 
 from hmax.datasets import Dataset, Sample
 from hmax.errors import DatasetError
-from hmax.evaluation.average_precision import ap50_by_label
 from hmax.models.cascade.gate import Gate
 from hmax.models.cascade.scanner import CascadeScanner
 from hmax.models.window import WindowModel
@@ -24,7 +23,8 @@ from hmax.training.request import Request
 
 logger = logging.getLogger("hmax")
 
-_QUOTA = 0.2
+_QUOTA = 0.12
+_FOLD_EFFORT = 0.55
 
 
 def train_cascade(dataset: Dataset, request: Request) -> WindowModel:
@@ -37,7 +37,7 @@ def train_cascade(dataset: Dataset, request: Request) -> WindowModel:
     folds = validation.held_out_folds(samples, rng)
     if not folds:
         logger.warning("With one image of each label, none can be held out to validate on.")
-    stages = (proposer_fit.ROUNDS + len(verifier_fit.rounds(plan))) * (len(folds) + 1)
+    stages = (proposer_fit.rounds(plan) + len(verifier_fit.rounds(plan))) * (len(folds) + 1)
     stages_done = itertools.count(1)
 
     def advance() -> None:
@@ -50,7 +50,7 @@ def train_cascade(dataset: Dataset, request: Request) -> WindowModel:
         held_out: set[Sample], rng: np.random.Generator
     ) -> tuple[CascadeScanner, list[validation.Trial]]:
         seen = [sample for sample in samples if sample not in held_out]
-        own = make_plan(seen, labels)
+        own = make_plan(seen, labels, _FOLD_EFFORT if held_out else 1)
         scanner = _fit(scenes_of(seen, own), own, rng, advance)
         if not held_out:
             return scanner, []
@@ -61,19 +61,23 @@ def train_cascade(dataset: Dataset, request: Request) -> WindowModel:
     # The pool has the cores, and BLAS on several threads would sum in another order.
     with threadpool_limits(1):
         fits = parallel_map(lambda job: job(), jobs)
-    trials = [trial for _, own in fits for trial in own]
+    every = [trial for _, own in fits for trial in own]
+    trials = {label: validation.trials_of(every, label) for label in labels}
 
     scanner = fits[0][0]
     gates = tuple(
-        gate.model_copy(update={"threshold": validation.gate_threshold(trials, label)})
+        gate.model_copy(update={"threshold": validation.gate_threshold(trials[label], label)})
         for gate, label in zip(scanner.gates, labels, strict=True)
     )
-    scores = ap50_by_label([t.sample for t in trials], [t.prediction for t in trials])
-    accuracy = {f"held-out AP50 {label}": round(100 * score, 1) for label, score in scores.items()}
+    accuracy = {
+        f"held-out AP50 {label}": round(100 * validation.ap50(own, label), 1)
+        for label, own in trials.items()
+        if own
+    }
     return WindowModel(
         request.card("window", dataset, accuracy=accuracy),
         replace(scanner, gates=gates),
-        [validation.calibration(trials, label) for label in labels],
+        [validation.calibration(own, label) for label, own in trials.items()],
     )
 
 
