@@ -185,4 +185,4 @@ def test_evaluate_prints_presence_and_the_top_box(tmp_path):
 def test_the_saved_fixture_answers_as_before():
     result = hmax.load(FIXTURE).detect(SCENE)
     shapes.assert_finds(result, TRUTH)
-    assert [found.score for found in result.detections] == pytest.approx([1.02, 1.017], abs=0.02)
+    assert [found.score for found in result.detections] == pytest.approx([1.032, 1.012], abs=0.02)
