@@ -64,4 +64,4 @@ def test_supervision(car, tmp_path):
         command = [tmp_path / "env/bin/python", EXAMPLES / "to_supervision.py"]
         assert output(*command, photo, tmp_path / "out.png") == labels
         pixels = cv2.imread(str(tmp_path / "out.png"))
-        assert (pixels[..., 0] != pixels[..., 1]).any() == (photo == car)
+        assert (pixels.max(axis=2) > pixels.min(axis=2)).any() == (photo == car)
