@@ -245,7 +245,12 @@ def test_boxes_of_two_shapes_get_two_windows(tmp_path):
 
 def test_every_validating_fit_keeps_some_of_every_label(dataset):
     rare = replace(dataset.samples[1], labels=("rare",))
-    folds = held_out_folds([*dataset.samples, rare], np.random.default_rng(0))
+    folds = held_out_folds([*dataset.samples, rare])
     assert len(folds) == 3
     assert sum(map(len, folds)) == len(dataset.samples)
     assert set.union(*folds) == set(dataset.samples)
+
+
+def test_neighbouring_frames_are_held_out_together(dataset):
+    frames = [replace(dataset.samples[1], path=Path(f"{number}.png")) for number in range(9)]
+    assert held_out_folds(frames[::-1]) == [set(frames[:3]), set(frames[3:6]), set(frames[6:])]

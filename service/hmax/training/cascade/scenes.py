@@ -23,8 +23,8 @@ Output = TypeVar("Output")
 
 _MOST_VISITS = 2500  # in one pass
 _MOST_PIXELS = 1_500_000_000  # in one pass
-_NEW_BACKGROUNDS = 0.4  # of the views past a scene's second, which only a few scenes get
-_NEW_SURROUNDINGS = 0.3
+# Chances for each view of a scene past its second, which happen only when scenes are few.
+_NEW_BACKGROUNDS, _NEW_SURROUNDINGS = 0.4, 0.3
 _EVERYWHERE = np.array([[-1e6, -1e6, 1e6, 1e6]], np.float32)
 
 

@@ -34,7 +34,7 @@ def train_cascade(dataset: Dataset, request: Request) -> WindowModel:
     samples = _readable(dataset, pictures)
     plan = make_plan(samples, labels)
     rng = np.random.default_rng(request.seed)
-    folds = validation.held_out_folds(samples, rng)
+    folds = validation.held_out_folds(samples)
     if not folds:
         logger.warning("With one image of each label, none can be held out to validate on.")
     stages = (proposer_fit.rounds(plan) + len(verifier_fit.rounds(plan))) * (len(folds) + 1)
@@ -50,7 +50,7 @@ def train_cascade(dataset: Dataset, request: Request) -> WindowModel:
         held_out: set[Sample], rng: np.random.Generator
     ) -> tuple[CascadeScanner, list[validation.Trial]]:
         seen = [sample for sample in samples if sample not in held_out]
-        own = make_plan(seen, labels, _FOLD_EFFORT if held_out else 1)
+        own = make_plan(seen, labels, _FOLD_EFFORT if held_out else _last_effort(plan))
         scanner = _fit(scenes_of(seen, own), own, rng, advance)
         if not held_out:
             return scanner, []
@@ -79,6 +79,11 @@ def train_cascade(dataset: Dataset, request: Request) -> WindowModel:
         replace(scanner, gates=gates),
         [validation.calibration(own, label) for label, own in trials.items()],
     )
+
+
+def _last_effort(plan: Plan) -> float:
+    """The last fit has a core to itself. The fewer the objects, the more views each needs."""
+    return min(max(60 / sum(label.objects for label in plan.labels), 1.3), 2.5)
 
 
 def _fit(

@@ -1,6 +1,6 @@
 """What images that a fit never saw say about it: its accuracy, its gates and its calibration."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
@@ -33,20 +33,28 @@ class Trial(NamedTuple):
     gate_scores: dict[str, Floats]  # the first-stage score of each object that was proposed
 
 
-def held_out_folds(samples: Sequence[Sample], rng: np.random.Generator) -> list[set[Sample]]:
-    """The samples that each validating fit must not see. Every fit keeps some of every label."""
+def held_out_folds(samples: Sequence[Sample]) -> list[set[Sample]]:
+    """The samples that each validating fit must not see. Every fit keeps some of every label.
+
+    Folds are runs of neighbouring files, since those often show the same scene.
+    """
     taught = {
         sample: {label for label, no in zip(sample.labels, sample.ignored, strict=True) if not no}
         for sample in samples
     }
     images = Counter(label for labels in taught.values() for label in labels)
-    shuffled = [samples[index] for index in rng.permutation(len(samples))]
-    # Dealt in order of their rarest label, so that each fold gets its share of each.
-    shuffled.sort(key=lambda own: min(((images[x], x) for x in taught[own]), default=(0, "")))
+    # Grouped by their rarest label, so that each fold gets its share of each.
+    groups = defaultdict(list)
+    for sample in sorted(samples, key=lambda own: own.path):
+        rarest = min(taught[sample], key=lambda label: (images[label], label), default=None)
+        groups[sample.source, rarest].append(sample)
     is_small = sum(len(sample.boxes) for sample in samples) <= _SMALL_SET
-    dealt = [shuffled[i::_FOLDS] for i in range(_FOLDS)] if is_small else [shuffled[::4]]
+    dealt: list[list[Sample]] = [[] for _ in range(_FOLDS if is_small else _FOLDS + 1)]
+    for turn, group in enumerate(groups.values()):
+        for index, sample in enumerate(group):
+            dealt[(turn + index * len(dealt) // len(group)) % len(dealt)].append(sample)
     folds = []
-    for fold in dealt:
+    for fold in dealt if is_small else dealt[:1]:
         taken = Counter(label for sample in fold for label in taught[sample])
         needed = {label for label, count in taken.items() if count == images[label]}
         fold = [sample for sample in fold if not taught[sample] & needed]
@@ -103,12 +111,13 @@ def calibration(trials: Sequence[Trial], label: str) -> Calibration:
     if not trials:
         return Calibration()
     matches = match([own.sample for own in trials], [own.prediction for own in trials], label)
-    counted = matches.outcomes[0] != IGNORED
+    # The thousands of hopeless boxes would decide the curve where it matters least.
+    counted = np.flatnonzero(matches.outcomes[0] != IGNORED)[: 2 * len(matches.object_boxes) + 10]
     scores, is_right = matches.confidences[counted], matches.outcomes[0][counted] != FALSE
     # A few photos hold too little background to show the worst false boxes, so some are assumed,
-    # part of the way up to the typical object.
-    assumed = min(round(60 / is_right.sum()), 3) if is_right.any() else 0
+    # halfway up to the typical object.
+    assumed = min(80 // int(is_right.sum()), 4) if is_right.any() else 0
     if assumed:
-        scores = np.append(scores, [0.4 * max(float(np.median(scores[is_right])), 0)] * assumed)
+        scores = np.append(scores, [0.5 * max(float(np.median(scores[is_right])), 0)] * assumed)
         is_right = np.append(is_right, [False] * assumed)
     return fit_calibration(scores, is_right)
