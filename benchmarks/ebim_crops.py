@@ -5,6 +5,7 @@ import csv
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from PIL import Image
 
 import hmax
 from benchmarks import sets
-from hmax.datasets import load_dataset
+from hmax.datasets import Sample, load_dataset
 from hmax.evaluation.predictions import predict
 from hmax.evaluation.presence import score_presence
 from hmax.features.cutting import cut
@@ -54,8 +55,7 @@ def measure(folder: Path, preset: str) -> str:
     )
 
 
-def time_answers(name: str, model: Model, folder: Path) -> None:
-    samples = load_dataset(folder, purpose="evaluate").samples
+def time_answers(name: str, model: Model, samples: Sequence[Sample]) -> None:
     images = [read_grey(sample.path) for sample in samples]
     model.warm_up()
     times = []
@@ -63,27 +63,32 @@ def time_answers(name: str, model: Model, folder: Path) -> None:
         start = time.perf_counter()
         model.detect(image)
         times.append(1000 * (time.perf_counter() - start))
-    objects = np.mean(times, where=[bool(sample.labels) for sample in samples])
-    print(f"{name:28}{np.mean(times):.2f} ms a crop, {objects:.2f} ms a crop of a car", flush=True)
+    cars = np.mean(times, where=["car" in sample.labels for sample in samples])
+    print(f"{name:28}{np.mean(times):.2f} ms an image, {cars:.2f} ms with a car", flush=True)
 
 
 def time_car_task(folder: Path) -> None:
-    """On one thread, with the kernels already compiled."""
-    set_threads(1)
+    """Training on all threads and answering on one, with the kernels already compiled."""
     dataset = load_dataset(folder, purpose="train")
-    few = replace(dataset, samples=dataset.samples[::100])
+    few, some = (replace(dataset, samples=dataset.samples[::step]) for step in (100, 5))
     hmax.train(few, kind="ebim")
+    models = {
+        # BIM's time does not depend on what it has learned.
+        "BIM, 1,000 patches": train_ebim(few, Request("paper"), replace(BIM, features=4000)),
+        "paper with 100 features": train_ebim(some, Request("paper"), replace(PAPER, features=100)),
+        "street-ebim": hmax.load("street-ebim"),
+    }
     for preset in ("default", "paper"):
         start = time.perf_counter()
-        model = hmax.train(folder, kind="ebim", preset=preset)
-        print(f"{preset}: trained in {time.perf_counter() - start:.1f} s")
-        time_answers(preset, model, folder)
-    # BIM's time does not depend on what it has learned.
-    bim = train_ebim(few, Request("paper"), replace(BIM, features=4000))
-    time_answers("BIM, 1,000 patches", bim, folder)
-    small = train_ebim(dataset, Request("paper"), replace(PAPER, features=100))
-    time_answers("paper with 100 features", small, folder)
-    time_answers("street-ebim, three labels", hmax.load("street-ebim"), folder)
+        models[preset] = hmax.train(folder, kind="ebim", preset=preset)
+        print(f"{preset}: trained in {time.perf_counter() - start:.1f} s", flush=True)
+    set_threads(1)
+    crops = load_dataset(folder, purpose="evaluate").samples
+    for name, model in models.items():
+        time_answers(name, model, crops)
+    time_answers(
+        "street-ebim, 640×480", models["street-ebim"], sets.streetscenes("evaluate").samples
+    )
 
 
 def main() -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hmax.boxes import Boxes, Floats, shifted, sizes
+from hmax.boxes import Boxes, Floats, areas, clip, shifted, sizes
 from hmax.errors import TooLargeError
 from hmax.features.pyramid import Pyramid, size_ladder
 from hmax.models.ebim.judge import LEAST_SURVIVOR, Judge
@@ -87,6 +87,9 @@ class Finder:
             scores = np.maximum(scores + _SUPPORT_WEIGHT * support, np.float32(LEAST_SURVIVOR))
         else:
             boxes = shifted(windows, np.array(framing.inset))
-        if len(boxes) > 1:
+        peak = float(scores.max())
+        if len(voted):
             boxes, scores = merge_overlaps(boxes, scores)
-        return Scan(boxes, scores, float(scores[0]))
+            in_image = areas(clip(boxes, width, height)) > 0
+            boxes, scores = boxes[in_image], scores[in_image]
+        return Scan(boxes, scores, peak)
