@@ -68,10 +68,12 @@ def test_only_the_objects_are_confident(model):
     assert result.labels[0].score == result.detections[0].score
 
 
-def test_sizes_narrow_the_search(model):
-    for truth, sizes in zip(TRUTH, [(68, 70), (100, 110)], strict=True):
-        result = model.detect(SCENE, min_size=sizes[0], max_size=sizes[1])
-        shapes.assert_finds(result, truth[None], overlap=0.6)
+def test_sizes_set_the_search(model):
+    image, truth = shapes.scene(2, ("face", 30, 40, 28), ("face", 150, 50, 130))
+    for sizes, box in (({"min_size": 100}, truth[1]), ({"min_size": 27, "max_size": 29}, truth[0])):
+        result = model.detect(image, **sizes)
+        shapes.assert_finds(result, box[None], overlap=0.6)
+        assert iou(shapes.boxes_of(result), truth).max(axis=0).min() < 0.3
     with pytest.raises(TooLargeError, match="raise min_size"):
         model.detect(SCENE, min_size=1)
 
