@@ -85,7 +85,7 @@ def test_a_saved_model_answers_the_same(model, tmp_path):
 def test_the_saved_fixture_still_opens_and_answers():
     result = hmax.load(FIXTURE).detect(SCENE)
     shapes.assert_finds(result, TRUTH[:1], overlap=0.75)
-    assert [found.score for found in result.detections] == pytest.approx([2.215], abs=0.01)
+    assert [found.score for found in result.detections] == pytest.approx([2.133], abs=0.01)
 
 
 @pytest.mark.parametrize(
@@ -185,6 +185,17 @@ def test_a_very_long_object(tmp_path):
     trained = train_on(sample_of(tmp_path / f"{n}.png", *scene(n)) for n in range(8))
     image, truth = scene(99)
     shapes.assert_finds(trained.detect(image), truth, overlap=0.7)
+
+
+def test_small_objects_in_more_and_larger_photos_than_a_pass_visits(tmp_path, monkeypatch):
+    monkeypatch.setattr("hmax.training.cascade.scenes._MOST_VISITS", 12)
+    empty = sample_of(tmp_path / "empty.png", shapes.scene(1)[0], [], annotated=frozenset())
+    samples = [replace(empty) for _ in range(300)]
+    for n in range(3):
+        places = [("face", 100 + 310 * x, 90 + 400 * n, 40) for x in range(5)]
+        image, boxes = shapes.scene(n, *places, height=1200, width=1600)
+        samples.append(sample_of(tmp_path / f"{n}.png", image, boxes))
+    shapes.assert_finds(train_on(samples).detect(SCENE), TRUTH[:1])
 
 
 def test_without_mirroring_the_mirror_image_scores_lower(tmp_path):

@@ -22,7 +22,7 @@ _DECAY = 0.2
 _DROPOUT = 0.4
 _BOX_WEIGHT = 1.2
 _UNITS = np.array([1, 0.2, 0.2, 0.2, 0.2], np.float32)  # of the outputs while they are learned
-_GAIN = 0.5
+_GAIN = 0.5  # of S2 at the start
 
 
 class Learner:

@@ -114,7 +114,9 @@ def _seed_examples(
         suited = shape.suits(objects)
         # The jitter covers the steps between windows, in place and in size.
         seen = shape.plan.objects / len(shape.plan.aspects) * scenes.visits(views) / len(scenes)
-        copies = (shape.budget(*_POSITIVES) / seen + rng.random(len(suited))).astype(int)
+        copies = (shape.budget(*_POSITIVES) / seen / scene.share + rng.random(len(suited))).astype(
+            int
+        )
         targets = np.repeat(suited, copies, axis=0)
         windows = jittered(
             shape.windows_for(targets),

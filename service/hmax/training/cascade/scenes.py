@@ -1,6 +1,7 @@
 """Training images as scenes: pixels with boxes, varied a little on every visit."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -12,17 +13,19 @@ from numpy.typing import NDArray
 from hmax import boxes as geometry
 from hmax.boxes import Boxes
 from hmax.datasets import Sample
-from hmax.features.pyramid import Grey, Pyramid, build_pyramid
+from hmax.features.pyramid import Grey, Integers, Pyramid, build_pyramid
 from hmax.threads import parallel_map
 from hmax.training.cascade.mosaics import CROPS_A_MOSAIC, make_mosaic
 from hmax.training.cascade.pictures import Picture, Pictures
 from hmax.training.cascade.plan import Plan
-from hmax.training.cascade.variation import as_new_background, vary, with_new_surroundings
+from hmax.training.cascade.variation import as_new_background, part_of, vary, with_new_surroundings
 
 Output = TypeVar("Output")
 
 _MOST_VISITS = 2500  # in one pass
 _MOST_PIXELS = 1_500_000_000  # in one pass
+# The area to search, in squares of the smallest size: at least, and for each object in a pass.
+_ROOM_A_VISIT, _ROOM_AN_OBJECT = 600, 400
 # Chances for each view of a scene past its second, which happen only when scenes are few.
 _NEW_BACKGROUNDS, _NEW_SURROUNDINGS = 0.4, 0.3
 _EVERYWHERE = np.array([[-1e6, -1e6, 1e6, 1e6]], np.float32)
@@ -33,12 +36,14 @@ class Scene:
     """
     Attributes:
         min_sizes: For each label that the scene teaches, by its index, the size to search from.
+        share: Of its photo's boxes, as a large photo is visited a part at a time.
     """
 
     grey: Grey
     sample: Sample  # with boxes in the pixels of `grey`
     labels: Sequence[str]
     min_sizes: dict[int, float]
+    share: float
 
     @cached_property
     def pyramid(self) -> Pyramid:
@@ -69,12 +74,14 @@ class Scenes:
         self._labels, self._plan, self._mirror = labels, plan, mirror
         self._sources: list[Callable[[np.random.Generator], Picture]] = []
         self._annotated: list[frozenset[str]] = []
+        self._boxed: list[set[str]] = []
         self._pixels = 0.0
         crops: dict[tuple[str, frozenset[str]], list[Sample]] = {}
         for sample in samples:
             if not sample.is_crop:
                 self._sources.append(partial(_photo, pictures, sample))
                 self._annotated.append(sample.annotated)
+                self._boxed.append(set(sample.labels))
                 self._pixels += sample.width * sample.height * pictures.scale(sample) ** 2
             elif len(sample.boxes):
                 crops.setdefault((sample.source, sample.annotated), []).append(sample)
@@ -86,6 +93,9 @@ class Scenes:
             ]
             count = math.ceil(len(group) / CROPS_A_MOSAIC)
             self._annotated += [annotated] * count
+            self._boxed += [
+                {own.labels[0] for own in group[index::count]} for index in range(count)
+            ]
             self._sources += [
                 partial(make_mosaic, pictures, group[index::count], grounds, mirror)
                 for index in range(count)
@@ -117,13 +127,21 @@ class Scenes:
     ) -> list[Output]:
         """One pass. Each visit has a generator of its own, so threads cannot change the result."""
         order, mirrored = rng.permutation(len(self)), rng.integers(2, size=len(self))
-        seed = int(rng.integers(1 << 62))
+        seed, visits = int(rng.integers(1 << 62)), self.visits(views)
+        if visits < len(self):
+            order = self._rare_labels_first(order)
+        objects = sum(label.objects for label in self._plan.labels)
+        room = max(_ROOM_A_VISIT, _ROOM_AN_OBJECT * objects / visits)
 
         def visit_one(visit: int) -> Output:
             view, index = divmod(visit, len(self))
             own = np.random.default_rng([seed, visit])
             picture = self._sources[order[index]](own)
-            stretch = 1.0
+            stretch, count = 1.0, len(picture.sample.boxes)
+            # Past false alarms have no box to say where they are, so more of those is searched.
+            pixels = room * (picture.scale * self._plan.min_size) ** 2 * (1 if count else 4)
+            if varied and 0 < pixels < picture.grey.size:
+                picture = part_of(picture, pixels, own)
             if varied:
                 picture = vary(picture, self._mirror and (mirrored[index] + view) % 2, own)
                 if view >= 2 and own.random() < _NEW_BACKGROUNDS:
@@ -136,9 +154,22 @@ class Scenes:
                 for label_id, plan in enumerate(self._plan.labels)
                 if self._labels[label_id] in {*picture.sample.annotated, *picture.sample.labels}
             }
-            return function(Scene(picture.grey, picture.sample, self._labels, min_sizes), own)
+            share = max(len(picture.sample.boxes), 1) / max(count, 1) if count else 1
+            return function(
+                Scene(picture.grey, picture.sample, self._labels, min_sizes, share), own
+            )
 
-        return parallel_map(visit_one, range(self.visits(views)))
+        return parallel_map(visit_one, range(visits))
+
+    def _rare_labels_first(self, order: Integers) -> Integers:
+        """So that a sample of a large set leaves out no label: each gets turns with the others."""
+        turns: Counter[str | None] = Counter()
+        ranks = []
+        for index in order:
+            labels: list[str | None] = [*self._boxed[index]] or [None]
+            ranks.append(min(turns[label] for label in labels))
+            turns.update(labels)
+        return order[np.argsort(ranks, kind="stable")]
 
 
 def _photo(pictures: Pictures, sample: Sample, _: np.random.Generator) -> Picture:

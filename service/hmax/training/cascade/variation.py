@@ -32,6 +32,29 @@ def vary(picture: Picture, mirror: bool, rng: np.random.Generator) -> Picture:
     return picture
 
 
+def part_of(picture: Picture, pixels: float, rng: np.random.Generator) -> Picture:
+    """A random part of about this area, around an object if there is one."""
+    sample, whole = picture.sample, np.array(picture.grey.shape[::-1])
+    side, centre = whole * np.sqrt(pixels / whole.prod()), rng.random(2) * whole
+    if len(sample.boxes):
+        box = sample.boxes[rng.integers(len(sample.boxes))]
+        side = np.maximum(side, 3 * geometry.sides(box))
+        centre = geometry.centres(box) + rng.uniform(-0.3, 0.3, 2) * side
+    side = np.minimum(np.ceil(side), whole).astype(int)
+    left, top = np.clip(centre - side / 2, 0, whole - side).astype(int)
+    boxes = sample.boxes - [left, top] * 2
+    inside = geometry.areas(geometry.clip(boxes, *side)) / geometry.areas(boxes)
+    seen = np.flatnonzero(inside)
+    sample = replace(
+        sample,
+        labels=tuple(sample.labels[index] for index in seen),
+        ignored=(sample.ignored | (inside < 1 - _DEEPEST_CUT))[seen],
+        truncated=sample.truncated[seen],
+    )
+    grey = picture.grey[top : top + side[1], left : left + side[0]]
+    return replace(picture, sample=sample).showing(grey, boxes[seen])
+
+
 def as_new_background(picture: Picture, rng: np.random.Generator) -> Picture:
     """The picture on its side or head, perhaps as a negative, and with its objects ignored."""
     for _ in range(rng.integers(1, 4)):

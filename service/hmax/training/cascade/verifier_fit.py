@@ -103,7 +103,7 @@ def _gather(
         objects, ignored = scene.boxes(label_id)
         positives = min(label.budget(*_POSITIVES), _capacity(plan, label) / 4)
         negatives = min(label.budget(*_NEGATIVES), _capacity(plan, label) / 2)
-        copies = positives / (label.objects * visits / len(scenes))
+        copies = positives / (label.objects * visits / len(scenes) * scene.share)
         limit = negatives / (visits * scenes.share_annotating(label_id))
         stretch = min(label.aspect_spread, 0.15)
         boxes = np.concatenate(
