@@ -21,7 +21,7 @@ CLIENT_LEFT = 499  # as nginx logs it; nobody receives this answer
 
 _CAMERA_PATHS = ("/v1/vision/", "/v1/status/", "/v1/server/")
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
-_BUSY_PAUSE_SECONDS = 0.1
+_BUSY_PAUSE_SECONDS = 0.25
 _LINGER_SECONDS = 10
 
 # Each status's meaning, and an example.
