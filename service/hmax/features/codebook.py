@@ -15,6 +15,7 @@ import numpy as np
 
 from hmax.features.jit import inline, kernel
 from hmax.features.lanes import (
+    HAS_WIDE_REGISTERS,
     LANES,
     Array,
     aligned_empty,
@@ -27,7 +28,9 @@ from hmax.features.lanes import (
 
 SIDE = 3
 POOL = 2
-GROUP = 2 * LANES  # prototypes matched at once; a codebook holds a multiple of this many
+GROUP = 2 * LANES  # a codebook holds a multiple of this many prototypes
+
+_AT_ONCE = GROUP if HAS_WIDE_REGISTERS else LANES
 
 
 class Layers(NamedTuple):
@@ -60,7 +63,7 @@ def match(maps: Array, codebook: Array) -> Array:
     down, across, prototypes = rows - SIDE + 1, columns - SIDE + 1, codebook.shape[1]
     out: Array = aligned_empty(count * down * across * prototypes)
     for index in range(count):
-        for first in range(0, prototypes, GROUP):
+        for first in range(0, prototypes, _AT_ONCE):
             for top in range(0, down, 2):
                 for left in range(0, across, 2):
                     y, x = min(top, down - 2), min(left, across - 2)
@@ -74,7 +77,7 @@ def match(maps: Array, codebook: Array) -> Array:
 def _match_block(
     maps: Array, at: int, codebook: Array, first: int, out: Array, to: int, out_stride: int
 ) -> None:
-    """2×2 places and 32 prototypes, whose eight sums stay in registers."""
+    """2×2 places, whose sums stay in registers. If those are narrow, e to h compile to nothing."""
     channels, prototypes = maps.shape[3], codebook.shape[1]
     stride, biases = maps.shape[2] * channels, codebook.size - prototypes + first
     a = b = c = d = load(codebook, biases)
@@ -105,7 +108,8 @@ def _match_block(
 @inline
 def _store_rectified(out: Array, to: int, low: Array, high: Array) -> None:
     store(out, to, maximum(low, splat(0)))
-    store(out, to + LANES, maximum(high, splat(0)))
+    if _AT_ONCE > LANES:
+        store(out, to + LANES, maximum(high, splat(0)))
 
 
 @kernel

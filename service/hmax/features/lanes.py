@@ -12,11 +12,18 @@ from typing import Any, cast
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils
+from numba.core import cgutils, codegen, config
 from numba.extending import models, overload, register_jitable, register_model
 from numpy.typing import NDArray
 
 LANES = 16
+
+_host_features: Callable[[], str] = codegen.get_host_cpu_features
+_chosen_features = getattr(config, "CPU_FEATURES", None)
+# A value is one of 32 registers, so that a kernel can hold twice as many sums as otherwise.
+HAS_WIDE_REGISTERS = "+avx512f" in (
+    _host_features() if _chosen_features is None else _chosen_features
+)
 
 Array = NDArray[np.float32]
 Lanes = Any  # in annotations: the value exists only inside kernels
