@@ -32,6 +32,7 @@ class Detector:
 
     filters: dict[str, dlib.fhog_object_detector]
     zoom: float = 1
+    offsets: tuple[float, ...] = (0, 0, 0, 0)  # from its boxes to the objects
 
     def run(self, grey: Grey, threshold: float = 0) -> tuple[list, list, list]:
         if self.zoom != 1:
@@ -42,8 +43,11 @@ class Detector:
         return dlib.fhog_object_detector.run_multiple(filters, grey, 0, threshold)
 
     def predict(self, sample: Sample) -> Prediction:
+        return self.find(read_grey(sample.path))
+
+    def find(self, grey: Grey) -> Prediction:
         """Each filter runs alone here, so that no label suppresses another."""
-        grey, rows, labels = read_grey(sample.path), [], []
+        rows, labels = [], []
         for label, own in self.filters.items():
             found, scores, _ = Detector({label: own}, self.zoom).run(grey, threshold=-1)
             labels += [label] * len(scores)
@@ -52,7 +56,8 @@ class Detector:
                 for box, score in zip(found, scores, strict=True)
             ]
         table = np.array(rows).reshape(-1, 5)
-        boxes = geometry.clip(table[:, :4] / self.zoom, sample.width, sample.height)
+        boxes = geometry.shifted(table[:, :4] / self.zoom, np.array(self.offsets))
+        boxes = geometry.clip(boxes, grey.shape[1], len(grey))
         return Prediction(boxes, labels, table[:, 4], 1 / (1 + np.exp(-table[:, 4])))
 
 
@@ -120,17 +125,24 @@ def _uiuc_mosaics() -> list[Scene]:
     negatives = np.array([read_grey(sample.path) for sample in samples if not len(sample.boxes)])
     scenes = []
     for index, car in enumerate(cars):
-        mosaic = np.vstack([np.hstack(row) for row in rng.choice(negatives, (3, 3))])
-        lefts = [50, 150] if index % 10 == 0 else [100]
+        mosaic = np.vstack([np.hstack(row) for row in rng.choice(negatives, (4, 3))])
+        first, top = rng.integers(20, 80), rng.integers(25, 95)
+        lefts = [first, first + 100] if index % 10 == 0 else [first + 50]
         for left, own in zip(lefts, (car, cars[index - 1]), strict=False):
-            mosaic[40:80, left : left + 100] = own
-        boxes = np.array([(left, 40, left + 100, 80) for left in lefts], np.float32)
+            mosaic[top : top + 40, left : left + 100] = own
+        boxes = np.array([(left, top, left + 100, top + 40) for left in lefts], np.float32)
         scenes.append((cv2.resize(mosaic, None, fx=1.26, fy=1.26), 1.26 * boxes))
     return scenes
 
 
 def uiuc_detector() -> Detector:
-    return Detector({"car": _cached("uiuc", _uiuc_mosaics, 6400, 50)}, UIUC_ZOOM)
+    """Its window is whole cells, so its boxes are corrected by what the training cars show."""
+    filters = {"car": _cached("uiuc", _uiuc_mosaics, 6400, 50)}
+    misses = []
+    for grey, boxes in _uiuc_mosaics()[1::10]:
+        if len(found := Detector(filters, 1.3).find(grey).boxes):
+            misses.append(geometry.offsets_between(found[0], boxes[0]))
+    return Detector(filters, UIUC_ZOOM, tuple(np.median(misses, axis=0)))
 
 
 def street_detector(*labels: str) -> Detector:

@@ -19,6 +19,7 @@ from hmax.models.cascade.verifier import Verifier
 from hmax.models.explanation import Explanation
 from hmax.models.scanner import NO_WINDOW, Scan, Scanner
 from hmax.models.suppression import merge_overlaps
+from hmax.threads import parallel_map
 
 # Survivors score at least this, and a label with no survivor scores below it.
 LOWEST_SURVIVOR = -5.0
@@ -62,7 +63,7 @@ class CascadeScanner(Scanner):
         }
         pyramid = build_pyramid(grey)
         proposals = self.propose(pyramid, min_sizes, max_size)
-        scans = [self.settle(pyramid, label_id, proposals[label_id]) for label_id in label_ids]
+        scans = parallel_map(lambda own: self.settle(pyramid, own, proposals[own]), label_ids)
         return [_within(scan, min_size, max_size) for scan in scans]
 
     def propose(
@@ -73,14 +74,14 @@ class CascadeScanner(Scanner):
         peaks = self.proposer.peaks(pyramid, min_sizes, max_size, thresholds)
         boxes, label_ids = peaks.boxes(), self.proposer.label_ids[peaks.templates]
         pixels = int(pyramid.layout[0, 1] * pyramid.layout[0, 2])
-        proposals = {}
-        for label_id, min_size in min_sizes.items():
+
+        def survivors(label_id: int) -> Proposals:
             is_own = label_ids == label_id
             own, scores = boxes[is_own], peaks.scores[is_own]
-            passed = self.gates[label_id].let_through(own, scores, min_size, pixels)
-            peak = float(scores.max(initial=-np.inf))
-            proposals[label_id] = Proposals(own[passed], scores[passed], peak)
-        return proposals
+            passed = self.gates[label_id].let_through(own, scores, min_sizes[label_id], pixels)
+            return Proposals(own[passed], scores[passed], float(scores.max(initial=-np.inf)))
+
+        return dict(zip(min_sizes, parallel_map(survivors, min_sizes), strict=True))
 
     def settle(self, pyramid: Pyramid, label_id: int, proposals: Proposals) -> Scan:
         """Judge the proposals, look again where the promising ones moved to, and suppress."""

@@ -24,7 +24,7 @@ from hmax.training.request import Request
 logger = logging.getLogger("hmax")
 
 _QUOTA = 0.12
-_FOLD_EFFORT = 0.55
+_FOLD_EFFORT = 0.42
 
 
 def train_cascade(dataset: Dataset, request: Request) -> WindowModel:
@@ -83,7 +83,7 @@ def train_cascade(dataset: Dataset, request: Request) -> WindowModel:
 
 def _last_effort(plan: Plan) -> float:
     """The last fit has a core to itself. The fewer the objects, the more views each needs."""
-    return min(max(60 / sum(label.objects for label in plan.labels), 1.3), 2.5)
+    return min(max(45 / sum(label.objects for label in plan.labels), 1), 2.5)
 
 
 def _fit(
