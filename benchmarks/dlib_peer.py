@@ -32,7 +32,6 @@ class Detector:
 
     filters: dict[str, dlib.fhog_object_detector]
     zoom: float = 1
-    offsets: tuple[float, ...] = (0, 0, 0, 0)  # from its boxes to the objects
 
     def run(self, grey: Grey, threshold: float = 0) -> tuple[list, list, list]:
         if self.zoom != 1:
@@ -43,11 +42,8 @@ class Detector:
         return dlib.fhog_object_detector.run_multiple(filters, grey, 0, threshold)
 
     def predict(self, sample: Sample) -> Prediction:
-        return self.find(read_grey(sample.path))
-
-    def find(self, grey: Grey) -> Prediction:
         """Each filter runs alone here, so that no label suppresses another."""
-        rows, labels = [], []
+        grey, rows, labels = read_grey(sample.path), [], []
         for label, own in self.filters.items():
             found, scores, _ = Detector({label: own}, self.zoom).run(grey, threshold=-1)
             labels += [label] * len(scores)
@@ -56,8 +52,7 @@ class Detector:
                 for box, score in zip(found, scores, strict=True)
             ]
         table = np.array(rows).reshape(-1, 5)
-        boxes = geometry.shifted(table[:, :4] / self.zoom, np.array(self.offsets))
-        boxes = geometry.clip(boxes, grey.shape[1], len(grey))
+        boxes = geometry.clip(table[:, :4] / self.zoom, sample.width, sample.height)
         return Prediction(boxes, labels, table[:, 4], 1 / (1 + np.exp(-table[:, 4])))
 
 
@@ -136,13 +131,7 @@ def _uiuc_mosaics() -> list[Scene]:
 
 
 def uiuc_detector() -> Detector:
-    """Its window is whole cells, so its boxes are corrected by what the training cars show."""
-    filters = {"car": _cached("uiuc", _uiuc_mosaics, 6400, 50)}
-    misses = []
-    for grey, boxes in _uiuc_mosaics()[1::10]:
-        if len(found := Detector(filters, 1.3).find(grey).boxes):
-            misses.append(geometry.offsets_between(found[0], boxes[0]))
-    return Detector(filters, UIUC_ZOOM, tuple(np.median(misses, axis=0)))
+    return Detector({"car": _cached("uiuc", _uiuc_mosaics, 6400, 50)}, UIUC_ZOOM)
 
 
 def street_detector(*labels: str) -> Detector:

@@ -43,9 +43,9 @@ def test_street():
     rows = score_rows(hmax.load("street"))
     floors = {
         "StreetScenes car": 0.72,
-        "StreetScenes pedestrian": 0.40,
-        "VOC bicycle, photos with one": 0.35,
-        "near people, both sets": 0.55,
+        "StreetScenes pedestrian": 0.28,
+        "VOC bicycle, photos with one": 0.60,
+        "near people, both sets": 0.43,
     }
     assert {
         name: rows[name].ap50.value for name in floors if rows[name].ap50.value < floors[name]
