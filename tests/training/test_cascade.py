@@ -18,7 +18,9 @@ from hmax.models.cascade import proposer
 from hmax.models.cascade.scanner import LOWEST_SURVIVOR, CascadeScanner
 from hmax.models.window import WindowModel
 from hmax.threads import thread_count
+from hmax.training.cascade.examples import Examples
 from hmax.training.cascade.plan import make_plan
+from hmax.training.cascade.pool import Pool
 from hmax.training.cascade.validation import held_out_folds
 from tests import shapes
 
@@ -265,3 +267,15 @@ def test_every_validating_fit_keeps_some_of_every_label(dataset):
 def test_neighbouring_frames_are_held_out_together(dataset):
     frames = [replace(dataset.samples[1], path=Path(f"{number}.png")) for number in range(9)]
     assert held_out_folds(frames[::-1]) == [set(frames[:3]), set(frames[3:6]), set(frames[6:])]
+
+
+def test_a_full_pool_keeps_an_even_share_of_old_and_fresh_examples():
+    pool, rng = Pool(3000, (1, 1, 16)), np.random.default_rng(0)
+    for first in (0, 2500):
+        numbers = np.arange(first, first + 2500, dtype=np.float32)
+        maps = np.tile((numbers % 251).astype(np.uint8).reshape(-1, 1, 1, 1), 16)
+        pool.add([Examples(maps, numbers, np.tile(numbers[:, None], 4))], rng)
+    maps, numbers, _ = pool.examples
+    assert (np.diff(numbers) > 0).all()
+    assert (maps[:, 0, 0, 0] == numbers % 251).all()
+    assert [(numbers < 2500).sum(), (numbers >= 2500).sum()] == pytest.approx([1500] * 2, abs=90)

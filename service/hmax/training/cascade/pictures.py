@@ -15,7 +15,7 @@ from hmax.features.pyramid import Grey
 from hmax.images import read_grey
 from hmax.training.cascade.plan import CROP_SIZE
 
-_CACHE_BYTES = 400_000_000
+_CACHE_BYTES = 250_000_000
 _SHARP_SIZE = 64  # an object of this size has all the detail that the verifier uses
 
 

@@ -16,6 +16,7 @@ from hmax.threads import parallel_map
 from hmax.training.cascade.examples import Examples, jittered, overlaps, share_of
 from hmax.training.cascade.learner import Learner
 from hmax.training.cascade.plan import SMALL_SET, LabelPlan, Plan
+from hmax.training.cascade.pool import Pool
 from hmax.training.cascade.scenes import Scene, Scenes
 
 _STEPS = 15, 800, 30_000  # for each object, the least and the most
@@ -57,35 +58,26 @@ def fit_verifiers(
     scanner = CascadeScanner(proposer, gates, ())
     views = scenes.views_for(_VISITS, least=1)
     learners: list[Learner] = []
-    pools: list[list[Examples]] = [[] for _ in plan.labels]
+    pools = [
+        Pool(_capacity(plan, label), (label.frame.rows, label.frame.columns, LANES))
+        for label in plan.labels
+    ]
     for share in rounds(plan):
         gathered = scenes.visit(partial(_gather, scenes, plan, scanner, views), views, rng)
         for label_id, pool in enumerate(pools):
-            fresh = [found.pop(label_id) for found in gathered if label_id in found]
-            pool[:] = [_within(_capacity(plan, plan.labels[label_id]), pool, fresh, rng)]
+            pool.add([found.pop(label_id) for found in gathered if label_id in found], rng)
         learners = learners or [
-            Learner(label.frame, pool[0], _steps(label), rng.spawn(1)[0])
+            Learner(label.frame, pool.examples, _steps(label), rng.spawn(1)[0])
             for label, pool in zip(plan.labels, pools, strict=True)
         ]
         jobs = [
-            partial(learner.learn, pool[0], share)
+            partial(learner.learn, pool.examples, share)
             for learner, pool in zip(learners, pools, strict=True)
         ]
         parallel_map(lambda job: job(), jobs)
         scanner = replace(scanner, verifiers=tuple(learner.verifier() for learner in learners))
         advance()
     return scanner.verifiers
-
-
-def _within(
-    limit: float, old: list[Examples], fresh: list[Examples], rng: np.random.Generator
-) -> Examples:
-    """All together, thinned at random to `limit` examples."""
-    groups = old + fresh
-    share = limit / sum(len(group.maps) for group in groups)
-    if share < 1:
-        groups = [group.take(rng.random(len(group.maps)) < share) for group in groups]
-    return Examples.join(groups)
 
 
 def _gather(
