@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 
 import pytest
 
@@ -74,6 +75,21 @@ def test_nested_maps_finish():
 
 
 @pytest.mark.usefixtures("three_threads")
+def test_a_helper_gets_the_core_of_a_caller_that_waits_for_it(monkeypatch):
+    monkeypatch.setattr(threads, "_threads", 2)
+    caller, both = threading.get_ident(), threading.Barrier(2, timeout=20)
+
+    def work(_):
+        both.wait()
+        if threading.get_ident() != caller:
+            while caller in threads._working:
+                time.sleep(0.01)
+            return sorted(threads.parallel_map(lambda _: both.wait(), range(2)))
+        return None
+
+    assert [0, 1] in threads.parallel_map(work, range(2))
+
+
 def test_an_error_on_any_thread_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         threads.parallel_map(lambda item: 1 / item, range(-50, 50))

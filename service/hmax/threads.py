@@ -78,8 +78,9 @@ def set_threads(count: int) -> None:
 
 
 @cache
-def _pool(helpers: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(helpers, thread_name_prefix="hmax")
+def _pool(threads: int) -> ThreadPoolExecutor:
+    """One thread more than a caller needs, to take over its core while it waits for a helper."""
+    return ThreadPoolExecutor(threads, thread_name_prefix="hmax")
 
 
 @contextmanager
@@ -129,7 +130,7 @@ def parallel_map(function: Callable[[Item], Output], items: Iterable[Item]) -> l
         busy = max(len(_working), 1 + sum(not helper.done() for helper in helpers))
         for _ in range(min(threads - busy, len(pending) - 1)):
             with suppress(RuntimeError):  # pools close as soon as the main thread ends
-                helpers.append(_pool(threads - 1).submit(help_out))
+                helpers.append(_pool(threads).submit(help_out))
 
     try:
         with counted_as_working():

@@ -32,6 +32,6 @@ class Pool:
         for group in groups:
             kept = group.take(rng.random(len(group.maps)) < share) if share < 1 else group
             end = self._count + len(kept.maps)
-            for field, values in zip(self._store, kept, strict=True):
-                field[self._count : end] = values
+            maps, classes, offsets = self._store.take(slice(self._count, end))
+            maps[:], classes[:], offsets[:] = kept
             self._count = end
