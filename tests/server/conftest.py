@@ -29,7 +29,9 @@ def start(blobs, monkeypatch):
         server = make_server(ServerSettings(default_model="blobs", **settings), ModelStore())
         listener = socket.create_server(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        threading.Thread(target=server.run, args=[[listener]], daemon=True).start()
+        running = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+        running.start()
+        stack.callback(running.join, 10)  # or it would go on watching the next test's store
         stack.callback(setattr, server, "should_exit", True)
         http = stack.enter_context(httpx2.Client(base_url=url, timeout=30, verify=False))
         if wait:
