@@ -231,6 +231,11 @@ def test_one_photo_trains_and_a_cut_off_file_is_named(tmp_path, caplog):
         train_on([bad])
 
 
+def test_a_label_with_no_image_to_take_negatives_from_is_refused(tmp_path):
+    with pytest.raises(DatasetError, match="Every image has a skipped box of 'thing'"):
+        train_on([sample_of(tmp_path / "a.png", SCENE, TRUTH, annotated=frozenset())])
+
+
 def test_objects_that_are_ignored_or_not_annotated_are_no_negatives(tmp_path):
     def samples(name, count, **fields):
         return [

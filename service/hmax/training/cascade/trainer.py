@@ -110,4 +110,9 @@ def _readable(dataset: Dataset, pictures: Pictures) -> list[Sample]:
     for label in dataset.labels:
         if not any((sample.has_label(label) & ~sample.ignored).any() for sample in samples):
             raise DatasetError(f"No image with a box of {label!r} could be decoded.")
+        if not any(label in sample.annotated for sample in samples):
+            raise DatasetError(
+                f"Every image has a skipped box of {label!r}, so none shows what is not one; "
+                "mend those boxes, or add negatives."
+            )
     return samples
