@@ -4,16 +4,10 @@ from pathlib import Path
 
 import typer
 
-import hmax
-from hmax.cli.progress import showing_progress
 from hmax.datasets import load_dataset
+from model_store.shipping import INRIA, STREETSCENES, VOC, ship
 
 _INRIA_MARGIN = 28, 32  # pixels around the person in a crop of 96×160
-_SOURCES = (
-    "MIT CBCL StreetScenes (Bileschi, 2006)",
-    "PASCAL VOC 2007 (Everingham et al.)",
-    "INRIA person crops (Dalal and Triggs, 2005)",
-)
 
 
 def main(
@@ -30,15 +24,8 @@ def main(
         rename={"pedestrian": "person", inria.resolve().name: "person"},
         margin=_INRIA_MARGIN,
     )
-    with showing_progress() as progress:
-        model = hmax.train(dataset, progress=progress)
-    model.with_card(
-        description="Cars, upright people and bicycles in street photos.",
-        training_data=[
-            f"{credit}; {line}" for credit, line in zip(_SOURCES, dataset.descriptions, strict=True)
-        ],
-    ).save(output)
-    typer.echo(model.card.accuracy)
+    description = "Cars, upright people and bicycles in street photos."
+    ship(dataset, "window", description, [STREETSCENES, VOC, INRIA], output)
 
 
 if __name__ == "__main__":

@@ -4,11 +4,8 @@ from pathlib import Path
 
 import typer
 
-import hmax
-from hmax.cli.progress import showing_progress
 from hmax.datasets import load_dataset
-
-_SOURCES = ("MIT CBCL StreetScenes (Bileschi, 2006)", "PASCAL VOC 2007 (Everingham et al.)")
+from model_store.shipping import STREETSCENES, VOC, ship
 
 
 def main(
@@ -20,15 +17,8 @@ def main(
         labels=["car", "person", "bicycle"],
         rename={"pedestrian": "person"},
     )
-    with showing_progress() as progress:
-        model = hmax.train(dataset, kind="ebim", progress=progress)
-    model.with_card(
-        description="Whether a photo has a car, a person or a bicycle, and where.",
-        training_data=[
-            f"{credit}; {line}" for credit, line in zip(_SOURCES, dataset.descriptions, strict=True)
-        ],
-    ).save(output)
-    typer.echo(model.card.accuracy)
+    description = "Whether a photo has a car, a person or a bicycle, and where."
+    ship(dataset, "ebim", description, [STREETSCENES, VOC], output)
 
 
 if __name__ == "__main__":
