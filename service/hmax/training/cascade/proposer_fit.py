@@ -81,7 +81,7 @@ def fit_proposer(
         for label_id, label in enumerate(plan.labels)
         for aspect in label.aspects
     ]
-    views = scenes.views_for(30, least=1)
+    views = scenes.views_for(30)
     gathered = scenes.visit(partial(_seed_examples, shapes, views, scenes), views, rng)
     pools = [
         Examples.join(found[i] for found in gathered if i in found) for i in range(len(shapes))
@@ -93,7 +93,7 @@ def fit_proposer(
         proposer = _assemble(shapes, fits)
         advance()
         if not is_last:
-            views = scenes.views_for(20, least=1)
+            views = scenes.views_for(20)
             mined = scenes.visit(partial(_mine, shapes, proposer, views, scenes), views, rng)
             pools = [
                 Examples.join([pool, *(found[index] for found in mined if index in found)])

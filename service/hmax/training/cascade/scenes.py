@@ -73,14 +73,14 @@ class Scenes:
     ) -> None:
         self._labels, self._plan, self._mirror = labels, plan, mirror
         self._sources: list[Callable[[np.random.Generator], Picture]] = []
-        self._annotated: list[frozenset[str]] = []
+        self._annotating: Counter[str] = Counter()
         self._boxed: list[set[str]] = []
         self._pixels = 0.0
         crops: dict[tuple[str, frozenset[str]], list[Sample]] = {}
         for sample in samples:
             if not sample.is_crop:
                 self._sources.append(partial(_photo, pictures, sample))
-                self._annotated.append(sample.annotated)
+                self._annotating.update(sample.annotated)
                 self._boxed.append(set(sample.labels))
                 self._pixels += sample.width * sample.height * pictures.scale(sample) ** 2
             elif len(sample.boxes):
@@ -92,7 +92,7 @@ class Scenes:
                 if sample.annotated >= annotated and annotated.isdisjoint(sample.labels)
             ]
             count = math.ceil(len(group) / CROPS_A_MOSAIC)
-            self._annotated += [annotated] * count
+            self._annotating.update(dict.fromkeys(annotated, count))
             self._boxed += [
                 {own.labels[0] for own in group[index::count]} for index in range(count)
             ]
@@ -104,13 +104,12 @@ class Scenes:
     def __len__(self) -> int:
         return len(self._sources)
 
-    def views_for(self, visits: int, least: int = 2) -> int:
+    def views_for(self, visits: int) -> int:
         """How many views of each scene make about so many visits."""
-        return max(round(visits * self._plan.labels[0].effort / len(self)), least)
+        return max(round(visits * self._plan.labels[0].effort / len(self)), 1)
 
     def share_annotating(self, label_id: int) -> float:
-        count = sum(self._labels[label_id] in own for own in self._annotated)
-        return max(count, 1) / len(self)
+        return max(self._annotating[self._labels[label_id]], 1) / len(self)
 
     def visits(self, views: int) -> int:
         """How many scenes a pass of so many views of each has. A very large set is sampled."""
@@ -138,11 +137,11 @@ class Scenes:
             own = np.random.default_rng([seed, visit])
             picture = self._sources[order[index]](own)
             stretch, count = 1.0, len(picture.sample.boxes)
-            # Past false alarms have no box to say where they are, so more of those is searched.
-            pixels = room * (picture.scale * self._plan.min_size) ** 2 * (1 if count else 4)
-            if varied and 0 < pixels < picture.grey.size:
-                picture = part_of(picture, pixels, own)
             if varied:
+                # Past false alarms have no box to say where they are, so more of those is searched.
+                pixels = room * (picture.scale * self._plan.min_size) ** 2 * (1 if count else 4)
+                if 0 < pixels < picture.grey.size:
+                    picture = part_of(picture, pixels, own)
                 picture = vary(picture, self._mirror and (mirrored[index] + view) % 2, own)
                 if view >= 2 and own.random() < _NEW_BACKGROUNDS:
                     picture = as_new_background(picture, own)
@@ -154,7 +153,7 @@ class Scenes:
                 for label_id, plan in enumerate(self._plan.labels)
                 if self._labels[label_id] in {*picture.sample.annotated, *picture.sample.labels}
             }
-            share = max(len(picture.sample.boxes), 1) / max(count, 1) if count else 1
+            share = max(len(picture.sample.boxes), 1) / max(count, 1)
             return function(
                 Scene(picture.grey, picture.sample, self._labels, min_sizes, share), own
             )

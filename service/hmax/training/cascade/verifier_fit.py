@@ -56,7 +56,7 @@ def fit_verifiers(
     """Rounds of gathering examples and learning. After the first, negatives are its mistakes."""
     gates = tuple(Gate(min_size=label.min_size, threshold=-1.6, quota=0.3) for label in plan.labels)
     scanner = CascadeScanner(proposer, gates, ())
-    views = scenes.views_for(_VISITS, least=1)
+    views = scenes.views_for(_VISITS)
     learners: list[Learner] = []
     pools = [
         Pool(_capacity(plan, label), (label.frame.rows, label.frame.columns, LANES))
