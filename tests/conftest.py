@@ -1,4 +1,6 @@
+import errno
 import os
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -38,3 +40,34 @@ def photo(tmp_path):
         (10, 20, 110, 60, 255),
         (5, 150, 25, 170, 51),
     )
+
+
+@pytest.fixture
+def closed(monkeypatch):
+    """Makes a folder one that may not be listed, which its mode would not do for root."""
+    folders, scandir = set(), os.scandir
+
+    def guarded(path="."):
+        if str(path) in folders:
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", guarded)
+    return lambda folder: folders.add(str(folder))
+
+
+@pytest.fixture
+def full_disk():
+    """In this block, no file grows past so many bytes."""
+    resource = pytest.importorskip("resource")
+
+    @contextmanager
+    def limited(size):
+        before = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+    return limited

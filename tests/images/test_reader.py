@@ -1,4 +1,6 @@
 import io
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -6,7 +8,8 @@ import pytest
 from PIL import Image
 
 from hmax.errors import ImageError, TooLargeError
-from hmax.images import find_images, image_size, read_grey, read_rgb
+from hmax.images import image_size, read_grey, read_rgb
+from hmax.images.files import inspect_image
 from tests.images.pictures import encodings, picture, png, rotated, saved
 
 GREY = np.asarray(picture())
@@ -104,29 +107,35 @@ def test_the_limit_is_ours_and_not_pillows():
     assert image_size(png(12_000, 10_000, 8, 0)) == (12_000, 10_000)
 
 
-def test_folders_are_listed_in_natural_order_without_hidden_files(tmp_path):
-    for name in ("10.JPG", "2.png", "a/1.heic", "._2.png", ".cache/3.png", "notes.txt"):
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).touch()
-    found = [path.relative_to(tmp_path).as_posix() for path in find_images(tmp_path)]
-    assert found == ["2.png", "10.JPG", "a/1.heic"]
+def test_exif_after_a_pngs_pixels_turns_it_for_every_source(tmp_path):
+    content = rotated(picture(), 6, "PNG")
+    start, end = content.index(b"eXIf") - 4, content.index(b"IDAT") - 4
+    late = content[:start] + content[end:-12] + content[start:end] + content[-12:]
+    with Image.open(io.BytesIO(late)) as opened:
+        for source in (late, opened):
+            np.testing.assert_array_equal(read_grey(source), GREY)
+    assert inspect_image(late) == ((120, 200), Image.Transpose.ROTATE_270)
 
 
-def test_links_to_folders_are_followed_once(tmp_path):
-    for name in ("listed/own/1.png", "elsewhere/2.png", "beside.png"):
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).touch()
-    links = {
-        "a": "../elsewhere",
-        "again": "../elsewhere",
-        "latest": "own",
-        "up": "..",
-        "loop": "loop",
-    }
-    for name, target in links.items():
-        (tmp_path / "listed" / name).symlink_to(target)
-    found = find_images(tmp_path / "listed")
-    assert found == [tmp_path / "listed/a/2.png", tmp_path / "listed/own/1.png"]
+def test_the_heic_decoder_is_loaded_on_use_and_leaves_a_hosts_opener_alone():
+    code = f"""
+import sys
+from PIL import Image
+from hmax.images import read_grey
+Image.register_open("HEIF", print, bool)
+read_grey({FILES["png"]!r})
+assert "pillow_heif" not in sys.modules
+assert read_grey({str(FIXTURES / "picture.heic")!r}).shape == (120, 200)
+assert Image.OPEN["HEIF"] == (print, bool)
+"""
+    subprocess.run([sys.executable, "-"], input=code.encode(), check=True)
+
+
+def test_without_the_heic_decoder_only_heic_is_refused(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    assert read_grey(FILES["lossy avif"]).shape == (120, 200)
+    with pytest.raises(ImageError, match="needs the package pillow-heif"):
+        read_grey(FILES["lossy picture.heic"])
 
 
 def test_an_original_inria_png_opens(data):

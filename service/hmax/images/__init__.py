@@ -1,6 +1,15 @@
 """The one image reader, for every interface and for training."""
 
-from hmax.images.files import IMAGE_SUFFIXES, find_images, image_size
+from hmax.images.files import IMAGE_SUFFIXES, image_size
+from hmax.images.folders import Folder, list_folder
 from hmax.images.reader import ImageSource, read_grey, read_rgb
 
-__all__ = ["IMAGE_SUFFIXES", "ImageSource", "find_images", "image_size", "read_grey", "read_rgb"]
+__all__ = [
+    "IMAGE_SUFFIXES",
+    "Folder",
+    "ImageSource",
+    "image_size",
+    "list_folder",
+    "read_grey",
+    "read_rgb",
+]

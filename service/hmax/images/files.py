@@ -1,14 +1,12 @@
-"""Image files: which formats are read, finding them, opening them and saying what is wrong."""
+"""Image files: which formats are read, opening them and saying what is wrong."""
 
 import io
 import os
-import re
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-import pi_heif
 from PIL import (
     AvifImagePlugin,
     BmpImagePlugin,
@@ -41,10 +39,10 @@ _SUFFIXES_BY_FORMAT = {
     TiffImagePlugin.TiffImageFile.format: ".tif .tiff",
     WebPImagePlugin.WebPImageFile.format: ".webp",
     AvifImagePlugin.AvifImageFile.format: ".avif",
-    pi_heif.HeifImageFile.format: ".heic .heif .hif",
 }
 _FORMATS = tuple(map(str, _SUFFIXES_BY_FORMAT))
-IMAGE_SUFFIXES = frozenset(" ".join(_SUFFIXES_BY_FORMAT.values()).split())
+IMAGE_SUFFIXES = frozenset(" ".join([*_SUFFIXES_BY_FORMAT.values(), ".heic .heif .hif"]).split())
+_HEIC_BRANDS = b"heic heix heim heis hevc hevx hevm hevs mif1 msf1"
 
 _TURNS_BY_ORIENTATION = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -67,7 +65,6 @@ def limit_pixels(count: int) -> None:
         Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, count)
 
 
-pi_heif.register_heif_opener()
 limit_pixels(MAX_PIXELS)
 
 
@@ -109,9 +106,22 @@ def open_image(file: EncodedImage) -> Iterator[ImageFile.ImageFile]:
             image = Image.open(stream, formats=_FORMATS)
         except UnidentifiedImageError:
             stream.seek(0)
-            raise ImageError(f"{subject} {_why_unidentified(stream.read(16))}.") from None
+            start = stream.read(16)
+            if start[4:8] != b"ftyp" or start[8:12] not in _HEIC_BRANDS.split():
+                raise ImageError(f"{subject} {_why_unidentified(start)}.") from None
+            image = _open_heic(stream, subject)
         check_size(*image.size, subject)
         yield image
+
+
+def _open_heic(stream: BinaryIO, subject: str) -> ImageFile.ImageFile:
+    """The decoder is loaded only now, and not registered: a host program may have its own."""
+    try:
+        from pillow_heif import HeifImageFile
+    except ImportError:
+        raise ImageError(f"{subject} is a HEIC, which needs the package pillow-heif.") from None
+    stream.seek(0)
+    return HeifImageFile(stream)
 
 
 def open_path(path: str | os.PathLike[str]) -> BinaryIO:
@@ -140,7 +150,10 @@ def _why_unidentified(start: bytes) -> str:
 
 
 def upright_turn(image: Image.Image) -> Image.Transpose | None:
-    """The turn that the EXIF orientation asks for, if any. Damaged EXIF asks for none."""
+    """The turn that the EXIF orientation asks for, if any. Damaged EXIF asks for none.
+
+    A PNG may have its EXIF after the pixels, where it is seen only once they are loaded.
+    """
     if image.format != "TIFF":  # Pillow turns these itself
         with suppress(Exception):
             # Not image.getexif(): for a PNG that decodes the pixels.
@@ -159,39 +172,8 @@ def image_size(file: EncodedImage) -> tuple[int, int]:
 def inspect_image(file: EncodedImage) -> tuple[tuple[int, int], Image.Transpose | None]:
     """The size as stored and the turn that makes it upright, once the file proves whole."""
     with open_image(file) as image:
-        size, turn = image.size, upright_turn(image)
-        image.draft("L", (1, 1))  # a JPEG then decodes at an eighth of its size
+        size = image.size
+        if isinstance(image, JpegImagePlugin.JpegImageFile):
+            image.draft("L", (1, 1))  # it then decodes at an eighth of its size
         image.load()
-        return size, turn
-
-
-def find_images(folder: str | os.PathLike[str]) -> list[Path]:
-    """The images in a folder and below, as `find_files` lists them."""
-    return find_files(folder, IMAGE_SUFFIXES)
-
-
-def find_files(folder: str | os.PathLike[str], suffixes: Container[str]) -> list[Path]:
-    """The files at any depth with one of these suffixes, in natural order (2 before 10).
-
-    Hidden files and folders are left out. Links to folders are followed, unless they lead to a
-    folder that is listed anyway, or above one.
-    """
-    found, roots = [], [Path(os.path.realpath(folder))]
-
-    def is_new(link: Path) -> bool:
-        target = Path(os.path.realpath(link))
-        if any(target.is_relative_to(root) or root.is_relative_to(target) for root in roots):
-            return False
-        roots.append(target)
-        return True
-
-    for parent, folders, files in os.walk(folder, followlinks=True):
-        visible = [Path(parent, name) for name in sorted(folders) if not name.startswith(".")]
-        folders[:] = [path.name for path in visible if not path.is_symlink() or is_new(path)]
-        found += [Path(parent, name) for name in files if not name.startswith(".")]
-    return sorted((path for path in found if path.suffix.lower() in suffixes), key=_natural_order)
-
-
-def _natural_order(path: Path) -> tuple[list[int | str], str]:
-    pieces = re.split(r"(\d+)", str(path).casefold())
-    return [int(piece) if piece.isdecimal() else piece for piece in pieces], str(path)
+        return size, upright_turn(image)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageFile
 
 from hmax.errors import ImageError
-from hmax.images.depth import to_8_bits
+from hmax.images.depth import opacity_to_8_bits, to_8_bits
 from hmax.images.files import EncodedImage, check_size, decoding, open_image, upright_turn
 
 ImageSource = EncodedImage | Image.Image | NDArray[Any]
@@ -53,9 +53,9 @@ def _read(source: ImageSource, mode: Mode) -> NDArray[np.uint8]:
             f"An image is a path, bytes, a PIL image or a numpy array, not {type(source).__name__}."
         )
     with open_image(source) as image:
-        turn = upright_turn(image)
         image.draft(mode, None)  # a JPEG then decodes straight to grey
         pixels = _pixels(_at_full_depth(image, source), mode)
+        turn = upright_turn(image)
     del image  # before turning makes another copy
     return _upright(pixels, turn, mode)
 
@@ -63,7 +63,7 @@ def _read(source: ImageSource, mode: Mode) -> NDArray[np.uint8]:
 def _at_full_depth(image: ImageFile.ImageFile, file: EncodedImage) -> Image.Image:
     """Pillow keeps only the high bytes of 16-bit colour, which is 16 levels of 12-bit data.
 
-    Where that loses precision, decoding again in the other byte order gives the low bytes.
+    Decoding again in the other byte order gives the low bytes.
     """
     if image.format not in ("PNG", "TIFF"):
         return image
@@ -71,8 +71,6 @@ def _at_full_depth(image: ImageFile.ImageFile, file: EncodedImage) -> Image.Imag
     if tiles == image.tile:
         return image
     pixels = _in_strips(image, lambda strip: np.array(strip).astype(np.uint16) << 8)
-    if pixels[:, :, :3].max() >= 2**14:
-        return image
     with open_image(file) as again:
         again.tile = tiles
         pixels |= _in_strips(again, np.array)
@@ -80,7 +78,7 @@ def _at_full_depth(image: ImageFile.ImageFile, file: EncodedImage) -> Image.Imag
     return _from_array(pixels)
 
 
-def _in_other_byte_order(tile: ImageFile._Tile) -> ImageFile._Tile:
+def _in_other_byte_order(tile: Any) -> Any:
     if isinstance(tile.args, tuple):
         layout, *rest = tile.args
         return tile._replace(args=(_OTHER_BYTE_ORDER.get(layout, layout), *rest))
@@ -99,7 +97,7 @@ def _from_array(pixels: NDArray[Any]) -> Image.Image:
         raise ImageError(f"An image array holds real numbers, not {pixels.dtype}.")
     check_size(pixels.shape[1], pixels.shape[0])
     if pixels.shape[2:] == (4,) and pixels.dtype != np.uint8:  # opacity has a range of its own
-        pixels = np.dstack([to_8_bits(pixels[:, :, :3]), to_8_bits(pixels[:, :, 3])])
+        pixels = np.dstack([to_8_bits(pixels[:, :, :3]), opacity_to_8_bits(pixels[:, :, 3])])
     return Image.fromarray(to_8_bits(pixels))
 
 
