@@ -19,7 +19,7 @@ import numpy as np
 import hmax
 from benchmarks import dlib_peer, sets
 from hmax.datasets import Sample
-from hmax.datasets.uiuc import MULTI_SCALE
+from hmax.datasets.formats.uiuc import MULTI_SCALE
 from hmax.evaluation import uiuc
 from hmax.evaluation.average_precision import ap50_by_label
 from hmax.evaluation.predictions import Prediction, predict

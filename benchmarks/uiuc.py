@@ -12,7 +12,7 @@ import hmax
 from benchmarks.sets import folder
 from hmax import boxes as geometry
 from hmax.datasets import load_dataset
-from hmax.datasets.uiuc import MULTI_SCALE
+from hmax.datasets.formats.uiuc import MULTI_SCALE
 from hmax.evaluation import uiuc
 from hmax.evaluation.predictions import Prediction, predict
 from hmax.features.pyramid import Grey

@@ -1,14 +1,9 @@
 import pytest
 
-from hmax.datasets import load_dataset
 from hmax.errors import DatasetError
 from tests.blobs import paint
 from tests.datasets import writers
-from tests.datasets.writers import BOXES, WRITERS, photos, read_back, write
-
-
-def load(path, purpose="train", **options):
-    return load_dataset(path, purpose=purpose, **options)
+from tests.datasets.writers import BOXES, WRITERS, load, photos, read_back, write
 
 
 @pytest.mark.parametrize("writer", WRITERS)

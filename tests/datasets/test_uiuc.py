@@ -11,7 +11,9 @@ def test_training_reads_only_the_crops(tmp_path, inner):
     dataset = load_dataset(tmp_path / "uiuc", purpose="train")
     assert [sample.boxes.tolist() for sample in dataset.samples] == [[[0, 0, 100, 40]]] * 2 + [[]]
     assert all(sample.is_crop and sample.annotated == {"car"} for sample in dataset.samples)
-    assert dataset.descriptions == ("uiuc (UIUC, split train): 3 images, boxes: 2 car",)
+    assert dataset.descriptions == (
+        "uiuc (UIUC, split train): 3 images, boxes: 2 car; 1 of the images only as negatives",
+    )
 
 
 def test_true_windows_keep_their_overhang(tmp_path):

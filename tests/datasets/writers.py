@@ -2,6 +2,7 @@
 
 import json
 
+from hmax.datasets import load_dataset
 from tests.blobs import paint
 
 # Images are 300×200. The third has no objects.
@@ -24,13 +25,14 @@ def photos(folder, names=BOXES, suffix=".jpg"):
 
 
 def read_back(dataset):
-    return {
-        sample.path.stem: [
-            (label, *(round(value, 2) for value in box))
-            for label, box in zip(sample.labels, sample.boxes.tolist(), strict=True)
-        ]
-        for sample in dataset.samples
-    }
+    return {sample.path.stem: _boxes_of(sample) for sample in dataset.samples}
+
+
+def _boxes_of(sample):
+    return [
+        (label, *(round(value, 2) for value in box))
+        for label, box in zip(sample.labels, sample.boxes.tolist(), strict=True)
+    ]
 
 
 def coco(root, boxes=BOXES, file="boxes.json", size=(300, 200), **extra):
@@ -144,3 +146,29 @@ def table(root, boxes=BOXES):
 
 
 WRITERS = [coco, voc, labelme, imglab, yolo_yaml, yolo_classes, table]
+
+
+def lay_out(root, images, files):
+    """Blank images, as a list or with spaces between their names, and text files by name."""
+    for name in images.split() if isinstance(images, str) else images:
+        paint(root / name)
+    for name, text in files.items():
+        write(root / name, text)
+    return root
+
+
+def load(path, purpose="train", **options):
+    return load_dataset(path, purpose=purpose, **options)
+
+
+def _within(name, path):
+    return str(name).removeprefix(f"{path if path.is_dir() else path.parent}/")
+
+
+def boxes_in(path, purpose="train", root=None):
+    """The boxes of each image, by its path from `root` or else from the data set's folder."""
+    return {_within(own.path, root or path): _boxes_of(own) for own in load(path, purpose).samples}
+
+
+def reasons(path):
+    return {_within(skipped.file, path): skipped.reason for skipped in load(path).skipped}

@@ -1,7 +1,10 @@
 """Hold a listing against its images, and keep what can be used."""
 
 import math
-from pathlib import Path
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from operator import and_
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,12 +12,13 @@ from PIL.Image import Transpose
 
 from hmax import boxes as geometry
 from hmax.datasets.listing import Entry, Listing
-from hmax.datasets.samples import Sample, Skipped
+from hmax.datasets.samples import Sample
 from hmax.errors import ImageError
 from hmax.images.files import inspect_image
 from hmax.threads import parallel_map
 
 _Size = tuple[float, float]
+_Labels = frozenset[str]
 _Corners = NDArray[np.float64]
 
 # What each turn does to a point: swap x and y, then flip x, then flip y.
@@ -37,8 +41,9 @@ class _MismatchError(Exception):
     """The annotation does not belong to the image as it is."""
 
 
-def check_listing(listing: Listing, annotated: frozenset[str], source: str) -> list[Sample]:
-    """A sample for each usable entry. What is left out is added to `listing.skipped`."""
+def check_listing(listing: Listing, source: str) -> list[Sample]:
+    """A sample for each usable image. What is left out is added to `listing.skipped`."""
+    annotated = frozenset(listing.labels)
 
     def check(entry: Entry) -> tuple[Sample | None, list[str]]:
         try:
@@ -46,20 +51,32 @@ def check_listing(listing: Listing, annotated: frozenset[str], source: str) -> l
         except (ImageError, _MismatchError) as error:
             return None, [str(error).removeprefix(f"{entry.image} ").rstrip(".")]
 
-    entries = _one_entry_an_image(listing.entries)
-    checked = parallel_map(check, entries)
-    for entry, (_, reasons) in zip(entries, checked, strict=True):
-        listing.skipped += [Skipped(str(entry.image), reason) for reason in reasons]
-    return [sample for sample, _ in checked if sample]
+    checked = parallel_map(check, listing.entries)
+    for entry, (_, reasons) in zip(listing.entries, checked, strict=True):
+        listing.skipped += [(entry.image, reason) for reason in reasons]
+    return one_sample_an_image((sample for sample, _ in checked if sample), and_)
 
 
-def _one_entry_an_image(entries: list[Entry]) -> list[Entry]:
-    """Apart, each listing of an image would make negatives of the other's objects."""
-    by_image: dict[Path, Entry] = {}
-    for entry in entries:
-        first = by_image.setdefault(entry.image, entry)
-        if first is not entry:
-            first.annotations += entry.annotations
+def one_sample_an_image(
+    samples: Iterable[Sample], join_annotated: Callable[[_Labels, _Labels], _Labels]
+) -> list[Sample]:
+    """Apart, each would make negatives of the other's objects, or validate on the other."""
+    by_image: dict[object, Sample] = {}
+    for sample in samples:
+        key = os.path.realpath(sample.path), sample.is_crop and sample.labels
+        if first := by_image.get(key):
+            known = set(zip(first.labels, map(bytes, first.boxes), strict=True))
+            boxes = enumerate(zip(sample.labels, map(bytes, sample.boxes), strict=True))
+            new = [index for index, box in boxes if box not in known]
+            sample = replace(
+                first,
+                boxes=np.concatenate([first.boxes, sample.boxes[new]]),
+                labels=(*first.labels, *(sample.labels[index] for index in new)),
+                ignored=np.concatenate([first.ignored, sample.ignored[new]]),
+                truncated=np.concatenate([first.truncated, sample.truncated[new]]),
+                annotated=join_annotated(first.annotated, sample.annotated),
+            )
+        by_image[key] = sample
     return list(by_image.values())
 
 
@@ -69,12 +86,15 @@ def _check_entry(entry: Entry, annotated: frozenset[str], source: str) -> tuple[
     written = list({(box.label, box.corners): box for box in entry.annotations}.values())
     corners = np.array([box.corners for box in written], float).reshape(-1, 4)
     corners[~np.isfinite(corners) | (abs(corners) > 1e9)] = np.nan
-    if written:
-        corners = _ordered(_in_upright_pixels(_ordered(corners), entry, (width, height), turn))
+    corners, is_share = _ordered(corners), np.array([box.relative for box in written], np.bool_)
+    if is_share.any():
+        corners[is_share] = _from_shares(corners[is_share], entry, (width, height))
+    if not is_share.all():
+        corners[~is_share] = _ordered(_upright(corners[~is_share], entry, (width, height), turn))
 
     kept, reasons = [], []
     for index, box in enumerate(written):
-        if fault := _fault(corners[index], width, height):
+        if fault := box.fault or _fault(corners[index], width, height):
             reasons.append(f"{box.where or f'box {index + 1}'} ({box.label}) {fault}")
             annotated -= {box.label}  # that object may be anywhere, so nothing here is a negative
         else:
@@ -99,19 +119,23 @@ def _ordered(corners: _Corners) -> _Corners:
     return np.sort(corners.reshape(-1, 2, 2), axis=1).reshape(-1, 4)
 
 
-def _in_upright_pixels(
-    corners: _Corners, entry: Entry, size: _Size, turn: Transpose | None
-) -> _Corners:
+def _from_shares(corners: _Corners, entry: Entry, size: _Size) -> _Corners:
+    across, down = entry.margin or (0, 0)
+    if 2 * across >= size[0] or 2 * down >= size[1]:
+        raise _MismatchError(f"is {size[0]}×{size[1]} pixels, all of which is margin")
+    return np.asarray(corners * np.tile(size, 2) + (across, down, -across, -down))
+
+
+def _upright(corners: _Corners, entry: Entry, size: _Size, turn: Transpose | None) -> _Corners:
     """Boxes are taken as drawn on the upright image, unless the annotation shows otherwise."""
-    if entry.relative:
-        across, down = entry.margin or (0, 0)
-        if 2 * across >= size[0] or 2 * down >= size[1]:
-            raise _MismatchError(f"is {size[0]}×{size[1]} pixels, all of which is margin")
-        return np.asarray(corners * np.tile(size, 2) + (across, down, -across, -down))
     swaps, flips_x, flips_y = _MOVES[turn]
     frame = entry.stated_size or size
-    if not entry.stated_size and swaps and _fit(corners, size[::-1]) and not _fit(corners, size):
-        frame = size[::-1]
+    if swaps:
+        only_fit_turned = _fit(corners, frame[::-1]) and not _fit(corners, frame)
+        if not entry.stated_size:
+            frame = frame[::-1] if only_fit_turned else frame
+        elif not _same_shape(frame, size) and (entry.is_upright or only_fit_turned):
+            frame = frame[::-1]  # the tool showed the photo upright, but states the stored size
     shares = corners / np.tile(frame, 2)
     if not _same_shape(frame, size):
         if not (swaps and _same_shape(frame[::-1], size)):
@@ -140,4 +164,6 @@ def _fault(box: _Corners, width: int, height: int) -> str | None:
     inside = geometry.areas(geometry.clip(box, width, height))
     if inside < _LEAST_SHARE_INSIDE * geometry.areas(box):
         return f"lies outside the image, which is {width}×{height} pixels"
+    if math.dist(geometry.sides(box), (width, height)) < 0.01 and box[:2].max() > _SMALLEST_SIDE:
+        return "has the image's width and height in place of its own"
     return None

@@ -1,35 +1,35 @@
-"""Recognise data sets, read the right split of each, and join them."""
+"""Read the right split of each data set, and join them."""
 
+import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from operator import or_
 from pathlib import Path
 
-from hmax.datasets import coco, crops, imglab, labelme, tables, uiuc, voc, yolo
-from hmax.datasets.checking import check_listing
-from hmax.datasets.listing import NO_SPLIT, Entry, Listing, Splits
-from hmax.datasets.samples import Dataset, Sample
-from hmax.datasets.splits import Purpose, choose_split
-from hmax.errors import DatasetError
-from hmax.images import find_images
+from hmax.datasets import accounting
+from hmax.datasets.checking import check_listing, one_sample_an_image
+from hmax.datasets.formats import crops, uiuc
+from hmax.datasets.listing import NO_SPLIT, Entry, Listing
+from hmax.datasets.parsing import UNLABELLED
+from hmax.datasets.recognising import recognise
+from hmax.datasets.samples import Dataset, Sample, Skipped
+from hmax.datasets.source import Source
+from hmax.datasets.splits import Purpose, choose_split, keep_apart, split_word
+from hmax.errors import DatasetError, OptionError
+from hmax.results import split_labels
 
 Paths = str | Path | Iterable[str | Path]
 
-# The first that recognises a path reads it, so the more particular formats come first.
-_FORMATS = (uiuc, voc, labelme, imglab, coco, tables, yolo, crops)
-
 
 @dataclass
-class _Source:
-    name: str
+class _Part:
+    """The split that is read from one source."""
+
+    source: Source
     format: str
     split: str
     listing: Listing
-
-    @property
-    def labels(self) -> set[str]:
-        boxed = {box.label for entry in self.listing.entries for box in entry.annotations}
-        return boxed | self.listing.declared
 
 
 def load_dataset(
@@ -37,7 +37,7 @@ def load_dataset(
     *,
     purpose: Purpose,
     split: str | None = None,
-    labels: Sequence[str] | None = None,
+    labels: str | Sequence[str] | None = None,
     rename: Mapping[str, str] | None = None,
     negatives: Paths | None = None,
     margin: str | float | Sequence[float] | None = None,
@@ -60,87 +60,133 @@ def load_dataset(
     Raises:
         DatasetError: The meaning is unclear, or no usable box is left.
     """
-    sources = [_open(path, purpose, split) for path in _as_paths(paths)]
-    if not sources:
+    negative_folders = _as_paths(negatives or ())
+    if negative_folders and background_is_class:
+        raise OptionError("A classifier takes no negatives: give them a class folder of their own.")
+    parts = [_open(Source(path), purpose, split) for path in _as_paths(paths)]
+    if not parts:
         raise DatasetError("No data set was given.")
-    if split is not None and all(source.split == NO_SPLIT for source in sources):
-        raise DatasetError(f"There is no split {split!r}: {sources[0].name} declares no splits.")
-    crop_listings = [source.listing for source in sources if source.format == crops.FORMAT]
+    if split is not None and all(part.split == NO_SPLIT for part in parts):
+        raise DatasetError(
+            f"There is no split {split!r}: {parts[0].source.name} declares no splits."
+        )
+    crop_listings = [part.listing for part in parts if part.format == crops.FORMAT]
     if margin is not None:
-        _set_margin(crop_listings, margin)
+        crops.set_margin(crop_listings, margin)
     if not background_is_class:
         for listing in crop_listings:
             crops.drop_background(listing)
-    _relabel(sources, rename or {}, labels)
-    every_label = set().union(*(source.labels for source in sources))
-    sources += [_open_negatives(folder, every_label) for folder in _as_paths(negatives or ())]
+    wanted = _relabel([part.listing for part in parts], rename or {}, labels)
+    parts += [_open_negatives(folder, parts) for folder in negative_folders]
 
     samples: list[Sample] = []
-    descriptions = []
-    for source in sources:
-        usable = check_listing(source.listing, frozenset(source.labels), source.name)
-        samples += usable
-        descriptions.append(_describe(source, usable))
-    skipped = tuple(item for source in sources for item in source.listing.skipped)
+    descriptions, whole_photos = [], list[Path]()
+    for part in parts:
+        usable = check_listing(part.listing, part.source.name)
+        samples += [replace(sample, path=part.source.as_given(sample.path)) for sample in usable]
+        descriptions.append(_describe(part, usable))
+        if part.format == crops.FORMAT:
+            whole_photos += map(part.source.as_given, crops.photo_folders(part.listing, usable))
+    skipped = tuple(
+        Skipped(str(part.source.as_given(file) if isinstance(file, Path) else file), reason)
+        for part in parts
+        for file, reason in dict.fromkeys(part.listing.skipped)
+    )
     found = _count_boxes(samples)
-    missing = [label for label in labels or () if label not in found]
+    missing = [label for label in wanted if label not in found]
     if missing or not found:
         what = f"{missing[0]!r} box" if missing else "box"
         why = f" {len(skipped)} skipped, such as {skipped[0]}" if skipped else ""
         raise DatasetError(f"No usable {what} in {'; '.join(descriptions)}.{why}")
-    kept = dict.fromkeys(labels) if labels else sorted(found)
-    return Dataset(tuple(samples), tuple(kept), skipped, tuple(descriptions))
-
-
-def recognise(path: Path) -> tuple[str, Splits]:
-    """The name of the format at `path`, and a reader for each of its splits."""
-    if not path.exists():
-        raise DatasetError(f"{path} does not exist.")
-    for module in _FORMATS:
-        if splits := module.find_splits(path):
-            return module.FORMAT, splits
-    known = ", ".join(module.FORMAT for module in _FORMATS)
-    raise DatasetError(f"{path} is not a data set in a known format ({known}).")
+    return Dataset(
+        samples=tuple(one_sample_an_image(samples, or_) if len(parts) > 1 else samples),
+        labels=tuple(wanted or sorted(found)),
+        skipped=skipped,
+        descriptions=tuple(descriptions),
+        notes=tuple(f"{part.source.name}: {note}" for part in parts for note in part.listing.notes),
+        whole_photos=tuple(whole_photos),
+    )
 
 
 def _as_paths(paths: Paths) -> list[Path]:
-    return [Path(path) for path in ([paths] if isinstance(paths, str | Path) else paths)]
+    return [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
-def _open(path: Path, purpose: Purpose, asked: str | None) -> _Source:
-    format_name, splits = recognise(path)
-    split = NO_SPLIT if NO_SPLIT in splits else choose_split(splits, purpose, asked, str(path))
-    return _Source(path.resolve().name, format_name, split, splits[split]())
+def _open(source: Source, purpose: Purpose, asked: str | None) -> _Part:
+    """Its listing also accounts for everything in the source that it leaves out."""
+    format_name, splits = recognise(source)
+    chosen = choose_split(splits, purpose, asked, str(source.given))
+    keep_apart(splits, str(source.given))
+    listing = splits[chosen]
+    if listing.error:
+        raise listing.error
+    others = {name: other for name, other in splits.items() if name != chosen}
+    usual = {name for name in splits if split_word(name) or format_name == uiuc.FORMAT}
+    placed = {entry.image for name in {chosen, *usual} for entry in splits[name].entries}
+    for name, other in others.items():
+        if other.error:
+            listing.skip(f"the {name} split", str(other.error).rstrip("."))
+        elif name not in usual:
+            listing.skipped += other.skipped
+            for image in (entry.image for entry in other.entries if entry.image not in placed):
+                listing.skip(image, f"is in the split {name!r}, which only --split reads")
+    if counts := [f"{name} ({len(others[name].entries)})" for name in others if name in usual]:
+        listing.notes.append(f"the images of other splits are not read: {', '.join(counts)}")
+    listing.skipped += accounting.unused(source, splits.values(), format_name).items()
+    if neighbours := accounting.unlisted_neighbours(source, splits.values()):
+        listing.notes.append(
+            f"it does not name {len(neighbours)} of the images beside its own, such as "
+            f"{source.as_given(neighbours[0])}, so those are not used"
+        )
+    _spread_ignored(listing)
+    return _Part(source, format_name, chosen, listing)
 
 
-def _open_negatives(folder: Path, labels: set[str]) -> _Source:
-    entries = [Entry(image) for image in find_images(folder)]
-    if not entries:
+def _spread_ignored(listing: Listing) -> None:
+    """An ignored box with no label shields its area for every label."""
+    boxes = [box for entry in listing.entries for box in entry.annotations]
+    labels = {box.label for box in boxes if not box.ignored or box.label != UNLABELLED}
+    every = sorted(labels | listing.declared)
+    for entry in listing.entries:
+        if shields := [box for box in entry.annotations if box.ignored and box.label == UNLABELLED]:
+            entry.annotations = [box for box in entry.annotations if box not in shields]
+            entry.annotations += [replace(box, label=label) for box in shields for label in every]
+
+
+def _open_negatives(folder: Path, parts: list[_Part]) -> _Part:
+    source = Source(folder) if os.path.isdir(folder) else None  # noqa: PTH112 (any name)
+    if not (source and (images := source.contents(source.path).images)):
         raise DatasetError(f"There are no images in {folder}, which was given as negatives.")
-    return _Source(folder.resolve().name, "negatives", NO_SPLIT, Listing(entries, set(labels)))
-
-
-def _set_margin(listings: list[Listing], margin: str | float | Sequence[float]) -> None:
-    if not listings:
-        raise DatasetError("A margin is for folders of crops, and none was given.")
-    values = [margin] if isinstance(margin, str | int | float) else margin
-    pixels = crops.parse_margin(",".join(map(str, values)), "The margin")
-    for listing in listings:
-        for entry in listing.entries:
-            entry.margin = entry.margin or pixels
+    listing = Listing(declared=set().union(*(part.listing.labels for part in parts)))
+    entries = (entry for part in parts for entry in part.listing.entries)
+    boxed = {os.path.realpath(entry.image) for entry in entries if entry.annotations}
+    for image in images:
+        if os.path.realpath(image) in boxed:
+            listing.skip(image, "is no negative, as it has boxes in the data set")
+        else:
+            listing.entries.append(Entry(image))
+    listing.skipped += accounting.unused(source, [listing], "negatives").items()
+    used = {(entry.image, accounting.NO_LABELS) for entry in listing.entries}
+    for part in parts:  # the folder may lie inside a data set
+        part.listing.skipped = [item for item in part.listing.skipped if item not in used]
+    return _Part(source, "negatives", NO_SPLIT, listing)
 
 
 def _relabel(
-    sources: list[_Source], rename: Mapping[str, str], wanted: Sequence[str] | None
-) -> None:
-    """Rename labels, then drop those that are not wanted."""
-    present = set().union(*(source.labels for source in sources))
+    listings: list[Listing], rename: Mapping[str, str], asked: str | Sequence[str] | None
+) -> list[str]:
+    """Rename labels, then drop those that were not asked for. Gives those that were."""
+    present = set().union(*(listing.labels for listing in listings))
     _require_labels(rename, present)
     names = {label: rename.get(label, label) for label in present}
-    if wanted:
+    wanted = []
+    if asked is not None:
+        wanted = split_labels([asked] if isinstance(asked, str) else asked, names.values())
+        if not wanted:
+            raise OptionError("labels is empty: name at least one, or leave it out.")
         _require_labels(wanted, set(names.values()))
         names = {old: new for old, new in names.items() if new in wanted}
-    for listing in (source.listing for source in sources):
+    for listing in listings:
         listing.declared = {names[label] for label in listing.declared if label in names}
         for entry in listing.entries:
             entry.annotations = [
@@ -148,6 +194,7 @@ def _relabel(
                 for box in entry.annotations
                 if box.label in names
             ]
+    return wanted
 
 
 def _require_labels(asked: Iterable[str], present: set[str]) -> None:
@@ -166,8 +213,11 @@ def _count_boxes(samples: Iterable[Sample]) -> Counter[str]:
     )
 
 
-def _describe(source: _Source, samples: list[Sample]) -> str:
-    split = "" if source.split == NO_SPLIT else f", split {source.split}"
+def _describe(part: _Part, samples: list[Sample]) -> str:
+    split = "" if part.split == NO_SPLIT else f", split {part.split}"
     counts = ", ".join(f"{count} {label}" for label, count in sorted(_count_boxes(samples).items()))
     boxes = f"boxes: {counts}" if counts else "no boxes"
-    return f"{source.name} ({source.format}{split}): {len(samples)} images, {boxes}"
+    labels = part.listing.labels
+    if empty := sum(bool(own.ignored.all()) and own.annotated == labels for own in samples):
+        boxes += f"; {empty} of the images only as negatives"
+    return f"{part.source.name} ({part.format}{split}): {len(samples)} images, {boxes}"

@@ -57,9 +57,13 @@ class Dataset:
         labels: The labels that have at least one box that is not ignored.
         descriptions: One line a source, with its format, split and counts. They hold no
             path, so that they can go into a model card.
+        notes: How the data was understood, where that may surprise.
+        whole_photos: Folders that were read as crops, but seem to hold whole photos.
     """
 
     samples: tuple[Sample, ...]
     labels: tuple[str, ...]
     skipped: tuple[Skipped, ...] = ()
     descriptions: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    whole_photos: tuple[Path, ...] = ()

@@ -8,7 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hmax.datasets import Sample, load_dataset
-from hmax.datasets.uiuc import MULTI_SCALE, SINGLE_SCALE, WINDOW_HEIGHT, WINDOW_WIDTH
+from hmax.datasets.formats.uiuc import (
+    MULTI_SCALE,
+    SINGLE_SCALE,
+    TEST_FOLDERS,
+    WINDOW_HEIGHT,
+    WINDOW_WIDTH,
+)
 from hmax.errors import DatasetError
 from hmax.evaluation.predictions import Prediction, predict
 from hmax.models.base import Model
@@ -40,8 +46,9 @@ def load_test_set(
 ) -> tuple[Sample, ...]:
     """All images of one of `TEST_SETS`. A score on fewer would not be the official one."""
     dataset = load_dataset(folder, purpose="evaluate", split=test_set, rename=rename)
-    if dataset.skipped:
-        raise DatasetError(f"The {test_set} test set is incomplete. {dataset.skipped[0]}")
+    for skipped in dataset.skipped:
+        if Path(skipped.file).match(f"{TEST_FOLDERS[test_set]}/test-*"):
+            raise DatasetError(f"The {test_set} test set is incomplete. {skipped}")
     return dataset.samples
 
 

@@ -1,10 +1,12 @@
 """The UIUC car database (Agarwal, Awan and Roth, PAMI 2004)."""
 
+import os
 import re
-from functools import partial
 from pathlib import Path
 
+from hmax.datasets import parsing
 from hmax.datasets.listing import Annotation, Entry, Listing, Splits
+from hmax.datasets.source import Source
 from hmax.errors import DatasetError
 
 FORMAT = "UIUC"
@@ -15,29 +17,27 @@ MULTI_SCALE = "multi-scale"
 WINDOW_WIDTH = 100
 WINDOW_HEIGHT = 40
 
-_TEST_SETS = {
-    SINGLE_SCALE: ("TestImages", "trueLocations.txt"),
-    MULTI_SCALE: ("TestImages_Scale", "trueLocations_Scale.txt"),
-}
+TEST_FOLDERS = {SINGLE_SCALE: "TestImages", MULTI_SCALE: "TestImages_Scale"}
+_TRUTH_FILES = {SINGLE_SCALE: "trueLocations.txt", MULTI_SCALE: "trueLocations_Scale.txt"}
 _LOCATION = re.compile(r"\(\s*(-?\d+)\s*,\s*(-?\d+)\s*(?:,\s*(\d+)\s*)?\)")
 
 
-def find_splits(path: Path) -> Splits:
-    """The training crops and both test sets, in `path` or in the download's `CarData`."""
-    root = path / "CarData" if (path / "CarData").is_dir() else path
+def read(source: Source) -> Splits:
+    """The training crops and both test sets, in the folder or in the download's `CarData`."""
+    root = source.path / "CarData" if os.path.isdir(source.path / "CarData") else source.path  # noqa: PTH112
     splits: Splits = {}
-    if any((root / "TrainImages").glob("pos-*")):
-        splits["train"] = partial(_read_crops, root / "TrainImages")
-    for name, (images, truth) in _TEST_SETS.items():
-        if (root / truth).is_file():
-            splits[name] = partial(_read_scenes, root / images, root / truth)
+    if any(root.glob("TrainImages/pos-*")):
+        splits["train"] = _read_crops(root / "TrainImages")
+    for name, truth in _TRUTH_FILES.items():
+        if os.path.isfile(root / truth):  # noqa: PTH113 (Path.is_file raises in a closed folder)
+            splits[name] = _read_scenes(root / TEST_FOLDERS[name], root / truth)
     return splits
 
 
 def _read_crops(folder: Path) -> Listing:
-    whole_crop = Annotation(LABEL, (0, 0, 1, 1))
+    whole_crop = Annotation(LABEL, (0, 0, 1, 1), relative=True)
     entries = [
-        Entry(image, list(annotations), relative=True, is_crop=True)
+        Entry(image, list(annotations), is_crop=True)
         for pattern, annotations in (("pos-*", [whole_crop]), ("neg-*", []))
         for image in sorted(folder.glob(pattern))
     ]
@@ -46,13 +46,12 @@ def _read_crops(folder: Path) -> Listing:
 
 def _read_scenes(folder: Path, truth: Path) -> Listing:
     """Lines are `n: (row,column) ...`, with a third value for the width if it varies."""
-    listing = Listing()
-    for line in truth.read_text(encoding="utf-8-sig").splitlines():
-        if not line.strip():
-            continue
+    listing = Listing(files={truth})
+    for line in parsing.read_lines(truth):
         number, _, locations = line.partition(":")
         if not number.strip().isdecimal() or _LOCATION.sub("", locations).strip():
-            raise DatasetError(f"{truth}: {line!r} is not of the form 'n: (row,column) ...'.")
+            message = f"{truth}: {line!r} is not of the form 'n: (row,column) ...'."
+            return Listing(files={truth}, error=DatasetError(message))
         cars = [
             _window(int(row), int(column), int(width or WINDOW_WIDTH))
             for row, column, width in _LOCATION.findall(locations)
