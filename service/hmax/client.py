@@ -21,7 +21,7 @@ from pydantic import BaseModel, ValidationError
 
 from hmax.errors import HTTP_STATUSES, ImageError, ServerError
 from hmax.models.card import ModelInfo, ModelList
-from hmax.results import DEFAULT_MAX_DETECTIONS, DEFAULT_MIN_CONFIDENCE, Options, Result
+from hmax.results import DEFAULT_MIN_CONFIDENCE, Options, Result
 from hmax.settings import HOST, PORT
 
 if TYPE_CHECKING:
@@ -104,7 +104,7 @@ class Client(_Base[httpx2.Client]):
         image: ImageSource,
         *,
         min_confidence: float = DEFAULT_MIN_CONFIDENCE,
-        max_detections: int = DEFAULT_MAX_DETECTIONS,
+        max_detections: int | None = None,
         labels: str | Sequence[str] | None = None,
         region: str | Sequence[float] | None = None,
         min_size: float | None = None,
@@ -156,7 +156,7 @@ class AsyncClient(_Base[httpx2.AsyncClient]):
         image: ImageSource,
         *,
         min_confidence: float = DEFAULT_MIN_CONFIDENCE,
-        max_detections: int = DEFAULT_MAX_DETECTIONS,
+        max_detections: int | None = None,
         labels: str | Sequence[str] | None = None,
         region: str | Sequence[float] | None = None,
         min_size: float | None = None,

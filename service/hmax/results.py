@@ -1,6 +1,7 @@
 """What a detection takes and gives: one shape for Python, the command line and HTTP."""
 
 import math
+from collections.abc import Collection, Iterable
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
@@ -8,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from hmax.errors import OptionError, explain
 
 DEFAULT_MIN_CONFIDENCE = 0.5
-DEFAULT_MAX_DETECTIONS = 100
+MOST_DETECTIONS = 10_000  # unless `max_detections` asks for more
 LARGEST_SIZE = 10**9
 
 _EXAMPLE: dict[str, Any] = {
@@ -25,6 +26,7 @@ _EXAMPLE: dict[str, Any] = {
             "box": {"x_min": 26.0, "y_min": 48.0, "x_max": 126.0, "y_max": 88.0},
         }
     ],
+    "truncated": False,
     "labels": [{"label": "car", "confidence": 0.98, "score": 1.73}],
 }
 
@@ -41,6 +43,12 @@ def read_corners(value: Any, name: str) -> tuple[float, float, float, float]:
     if x_min >= x_max or y_min >= y_max:
         raise ValueError(f"{name} is empty or reversed: the order is x_min,y_min,x_max,y_max.")
     return x_min, y_min, x_max, y_max
+
+
+def split_labels(texts: Iterable[str], known: Collection[str]) -> list[str]:
+    """Each label once, from texts that may list several. A known label may itself hold a comma."""
+    lists = ([text] if text in known else map(str.strip, text.split(",")) for text in texts)
+    return list(dict.fromkeys(label for labels in lists for label in labels))
 
 
 class Record(BaseModel):
@@ -93,6 +101,7 @@ class Result(Record):
     height: int
     elapsed_ms: float = Field(description="Time to decode and search the image.")
     detections: list[Detection] = Field(description="Best first, clipped to the image.")
+    truncated: bool = Field(description="Whether `max_detections` or its default cut any off.")
     labels: list[LabelScore] = Field(description="Whole-image verdict for each label, best first.")
 
 
@@ -107,8 +116,10 @@ class Options(Record):
         le=1,
         description="Drop detections below this confidence, from 0 to 1.",
     )
-    max_detections: int = Field(
-        default=DEFAULT_MAX_DETECTIONS, ge=0, description="Keep at most this many, best first."
+    max_detections: int | None = Field(
+        default=None,
+        ge=0,
+        description=f"Keep at most this many, best first. By default, {MOST_DETECTIONS:,}.",
     )
     labels: tuple[str, ...] | None = Field(
         default=None,

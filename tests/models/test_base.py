@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import hmax
@@ -32,6 +33,7 @@ def test_the_result_has_the_documented_shape(photo):
                 "box": {"x_min": 10, "y_min": 20, "x_max": 110, "y_max": 60},
             }
         ],
+        "truncated": True,
         "labels": [
             {"label": "car", "confidence": 1, "score": 1},
             {"label": "bus", "confidence": 0, "score": 0},
@@ -82,3 +84,19 @@ def test_importing_the_package_loads_nothing_heavy():
     code = "import sys, hmax.cli.app; print({'numpy', 'numba', 'fastapi'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
     assert hmax.Result.__name__ == "Result"
+
+
+@pytest.mark.parametrize(
+    ("side", "options", "count", "truncated"),
+    [
+        (20, {}, 400, False),
+        (20, {"max_detections": 400}, 400, False),
+        (20, {"max_detections": 399}, 399, True),
+        (101, {}, 10_000, True),
+        (101, {"max_detections": 20_000}, 10_201, False),
+    ],
+)
+def test_a_crowd_is_returned_whole_or_marked_as_cut(side, options, count, truncated):
+    dots = np.tile(np.array([[255, 0], [0, 0]], np.uint8), (side, side))
+    result = MODEL.detect(dots, **options)
+    assert (len(result.detections), result.truncated) == (count, truncated)

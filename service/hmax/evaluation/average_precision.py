@@ -12,7 +12,6 @@ from hmax.evaluation.predictions import Prediction
 
 COCO_OVERLAPS = np.linspace(0.5, 0.95, 10)
 COCO_RECALLS = np.linspace(0, 1, 101)
-MOST_DETECTIONS = 100
 
 
 def ap50_by_label(samples: Sequence[Sample], predictions: Sequence[Prediction]) -> dict[str, float]:
@@ -56,7 +55,7 @@ def precision_curves(
         _coco(images, objects), _coco(images, detections), "bbox", print_function=lambda *_: None
     )
     evaluation.params.iouThrs = overlaps
-    evaluation.params.maxDets = [MOST_DETECTIONS]
+    evaluation.params.maxDets = [max(len(own.scores) for own in predictions) + 1]
     evaluation.params.areaRng, evaluation.params.areaRngLbl = [[0, np.inf]], ["all"]
     evaluation.evaluate()
     evaluation.accumulate()

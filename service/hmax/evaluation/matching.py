@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from hmax.boxes import Floats, areas, intersections, iou
 from hmax.datasets import Sample
-from hmax.evaluation.average_precision import COCO_OVERLAPS, COCO_RECALLS, MOST_DETECTIONS
+from hmax.evaluation.average_precision import COCO_OVERLAPS, COCO_RECALLS
 from hmax.evaluation.predictions import Prediction
 
 # A detection's outcome is the index of the object that it found, or one of these.
@@ -70,7 +70,7 @@ def match(samples: Sequence[Sample], predictions: Sequence[Prediction], label: s
     objects_so_far = 0
     for sample, prediction in zip(samples, predictions, strict=True):
         own = np.flatnonzero(prediction.has_label(label))
-        own = own[np.argsort(-prediction.scores[own], kind="stable")][:MOST_DETECTIONS]
+        own = own[np.argsort(-prediction.scores[own], kind="stable")]
         true = sample.has_label(label)
         objects.append(sample.boxes[true & ~sample.ignored])
         boxes.append(prediction.boxes[own])

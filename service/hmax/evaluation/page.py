@@ -9,7 +9,12 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from PIL import Image
 
-from hmax.errors import HmaxError
+from hmax.errors import OptionError, writing
+from hmax.files import write_atomically
+
+_START = (
+    '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="generator" content="hmax">'
+)
 
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
@@ -23,19 +28,26 @@ figcaption, small { color: #555; font-size: 13px; overflow-wrap: anywhere }
 """
 
 
+def page_path(folder: Path) -> Path:
+    """Where a report goes. Refuses to replace a page that is not one."""
+    path = folder / "index.html"
+    with writing(path):
+        if path.exists() and not path.read_bytes().startswith(_START.encode()):
+            raise OptionError(
+                f"--report would replace {path}, which is not an hmax report; "
+                "move it or name another folder."
+            )
+    return path
+
+
 def write_page(folder: Path, title: str, body: str) -> Path:
     """Write `index.html` around a body that is already HTML."""
     page = (
-        '<!doctype html><html lang="en"><meta charset="utf-8">'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f'{_START}<meta name="viewport" content="width=device-width, initial-scale=1">'
         f"{element('title', title)}<style>{_STYLE}</style>\n{body}\n</html>\n"
     )
-    path = folder / "index.html"
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        path.write_text(page, encoding="utf-8", errors="replace")
-    except OSError as error:
-        raise HmaxError(f"Cannot write {path}: {error.strerror}.") from error
+    path = page_path(folder)
+    write_atomically(path, page.encode(errors="replace"))
     return path
 
 

@@ -1,5 +1,6 @@
 """A model's answers as arrays, ready to be scored."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -48,9 +49,10 @@ class Prediction:
 
 
 def predict(model: Model, samples: Sequence[Sample], **options: Any) -> list[Prediction]:
-    """What `model.detect` returns for each sample at any confidence, with further options."""
+    """All that `model.detect` finds in each sample at any confidence, with further options."""
+    options = {"min_confidence": 0, "max_detections": sys.maxsize} | options
 
     def predict_one(sample: Sample) -> Prediction:
-        return Prediction.from_result(model.detect(sample.path, min_confidence=0, **options))
+        return Prediction.from_result(model.detect(sample.path, **options))
 
     return parallel_map(predict_one, samples)

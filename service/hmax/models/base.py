@@ -15,19 +15,21 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from hmax.errors import OptionError
+from hmax.errors import ModelFileError, OptionError
+from hmax.files import write_atomically
 from hmax.images import ImageSource, read_grey
 from hmax.models.card import ModelCard, ModelInfo
 from hmax.models.explanation import Explanation
-from hmax.models.file import encode, write_atomically
+from hmax.models.file import encode
 from hmax.results import (
-    DEFAULT_MAX_DETECTIONS,
     DEFAULT_MIN_CONFIDENCE,
+    MOST_DETECTIONS,
     Box,
     Detection,
     LabelScore,
     Options,
     Result,
+    split_labels,
 )
 
 __all__ = ["Findings", "Model", "ModelCard", "ModelInfo"]
@@ -43,6 +45,7 @@ class Findings:
     confidences: NDArray[np.float32]  # (n,)
     label_scores: NDArray[np.float32]  # one for each label of the model
     label_confidences: NDArray[np.float32]  # one for each label of the model
+    truncated: bool = False
 
 
 class Model(ABC):
@@ -77,13 +80,21 @@ class Model(ABC):
         raise OptionError(f"{self.name} is a kind of model that cannot explain a box.")
 
     def searched_pixels(self, width: int, height: int, options: Options) -> float:
-        """The pixels of the image as `search` would enlarge it: a measure of time and memory."""
+        """The pixels at the finest scale that `search` would look at, with resolved options."""
         return width * height
 
     def workload(self, width: int, height: int, options: Options) -> float:
-        """The most pixels that decoding or searching an image of this size holds at once."""
+        """What a pixel limit counts for an image of this size, with resolved options.
+
+        That is the image's own pixels, or those searched if the options ask for more work than
+        the default search of it: a limit that admits an image admits its default search.
+        """
+        if not (options.min_size or options.max_size or options.region):
+            return width * height
         left, top, right, bottom = _searched_part(options, height, width)
-        return max(width * height, self.searched_pixels(right - left, bottom - top, options))
+        searched = self.searched_pixels(right - left, bottom - top, options)
+        is_more = searched > max(width * height, self.searched_pixels(width, height, Options()))
+        return searched if is_more else width * height
 
     @property
     def name(self) -> str:
@@ -117,7 +128,7 @@ class Model(ABC):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, atomically."""
-        write_atomically(Path(path).expanduser(), self.to_bytes())
+        write_atomically(Path(path).expanduser(), self.to_bytes(), ModelFileError)
 
     def to_bytes(self) -> bytes:
         """The content of the model's file."""
@@ -135,7 +146,7 @@ class Model(ABC):
         image: ImageSource,
         *,
         min_confidence: float = DEFAULT_MIN_CONFIDENCE,
-        max_detections: int = DEFAULT_MAX_DETECTIONS,
+        max_detections: int | None = None,
         labels: str | Sequence[str] | None = None,
         region: str | Sequence[float] | None = None,
         min_size: float | None = None,
@@ -195,31 +206,36 @@ class Model(ABC):
             height=height,
             elapsed_ms=round(1000 * (time.perf_counter() - start), 2),
             detections=detections,
+            truncated=found.truncated,
             labels=verdicts,
         )
 
     def find(self, grey: NDArray[np.uint8], options: Options) -> Findings:
         """Search with every option applied: best first, in image pixels, not clipped."""
         left, top, right, bottom = _searched_part(options, *grey.shape)
+        if left >= right or top >= bottom:
+            height, width = grey.shape
+            raise OptionError(f"region lies outside the image, which is {width}×{height} pixels.")
         part = np.ascontiguousarray(grey[top:bottom, left:right])
         found = self.search(part, self.resolve(options))
         order = _best_first(found.confidences, found.scores)
-        kept = order[found.confidences[order] >= options.min_confidence][: options.max_detections]
+        confident = order[found.confidences[order] >= options.min_confidence]
+        limit = MOST_DETECTIONS if options.max_detections is None else options.max_detections
+        kept = confident[:limit]
         return replace(
             found,
             boxes=found.boxes[kept] + np.array([left, top, left, top], np.float32),
             label_ids=found.label_ids[kept],
             scores=found.scores[kept],
             confidences=found.confidences[kept],
+            truncated=len(kept) < len(confident),
         )
 
     def resolve(self, options: Options) -> Options:
         """`options` with each label checked and named once, in the model's order."""
         if options.labels is None:
             return options
-        wanted: set[str] = set()
-        for text in options.labels:  # a label may itself hold a comma
-            wanted.update([text] if text in self.labels else map(str.strip, text.split(",")))
+        wanted = set(split_labels(options.labels, self.labels))
         if unknown := sorted(wanted.difference(self.labels)):
             raise OptionError(
                 f"{self.name} has no label {', '.join(map(repr, unknown))}; "
@@ -230,13 +246,11 @@ class Model(ABC):
 
 
 def _searched_part(options: Options, height: int, width: int) -> tuple[int, int, int, int]:
-    """The region in whole pixels, cut to the image."""
+    """The region in whole pixels, cut to the image. It may be empty."""
     x_min, y_min, x_max, y_max = options.region or (0, 0, width, height)
     left, top = max(math.floor(x_min), 0), max(math.floor(y_min), 0)
     right, bottom = min(math.ceil(x_max), width), min(math.ceil(y_max), height)
-    if options.region and (left >= right or top >= bottom):
-        raise OptionError(f"region lies outside the image, which is {width}×{height} pixels.")
-    return left, top, right, bottom
+    return left, top, max(right, left), max(bottom, top)
 
 
 def _best_first(confidences: NDArray[np.float32], scores: NDArray[np.float32]) -> NDArray[np.intp]:

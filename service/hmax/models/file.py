@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-import os
-import uuid
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +11,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
-from hmax.errors import ModelFileError, explain, writing
+from hmax.errors import ModelFileError, explain
 from hmax.models.card import ModelCard
 from hmax.results import Record
 
@@ -53,21 +51,6 @@ def encode(
     content = safetensors.numpy.save(contiguous, metadata)
     checksum = hashlib.sha256(content).hexdigest()
     return content.replace(_BLANK_CHECKSUM.encode(), checksum.encode(), 1), _version(checksum)
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    """Leave either the whole new file at `path` or whatever was there before."""
-    draft = path.parent / f".{uuid.uuid4().hex}.part"
-    with writing(path, ModelFileError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("xb") as stream:
-                stream.write(content)
-                stream.flush()
-                os.fsync(stream.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
 
 
 def read(path: Path) -> ModelFile:
@@ -110,7 +93,7 @@ def _read_manifest(path: Path, header: bytes) -> _Manifest:
         return _Manifest.model_validate(fields)
     except ValidationError as error:
         raise refusal(path, f"its manifest is damaged: {explain(error.errors())}") from error
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise refusal(path, "its header is cut off or damaged") from error
 
 

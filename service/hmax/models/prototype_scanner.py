@@ -69,6 +69,12 @@ class Detector:
         kept = kept[_are_peaks(boxes, scores, kept)]
         return Scan(boxes[kept], scores[kept], float(scores[kept[0]]))
 
+    def searched_pixels(
+        self, width: int, height: int, min_size: float | None, max_size: float | None
+    ) -> float:
+        smallest = min(self._ladder((height, width), min_size, max_size), default=math.inf)
+        return width * height * (self.spec.size / smallest) ** 2
+
     def explain(self, grey: Grey, box: Floats) -> Explanation:
         # A box may be tiny, so only its surroundings are enlarged.
         side = self.spec.sides(float(sizes(box)))
@@ -155,6 +161,19 @@ class PrototypeScanner(Scanner):
     @property
     def label_count(self) -> int:
         return len(self._detectors)
+
+    def searched_pixels(
+        self,
+        width: int,
+        height: int,
+        label_ids: Sequence[int],
+        min_size: float | None,
+        max_size: float | None,
+    ) -> float:
+        return max(
+            self._detectors[index].searched_pixels(width, height, min_size, max_size)
+            for index in label_ids
+        )
 
     def scan(
         self, grey: Grey, label_ids: Sequence[int], min_size: float | None, max_size: float | None

@@ -33,10 +33,16 @@ class Scanner(ABC):
     @abstractmethod
     def label_count(self) -> int: ...
 
-    @property
-    def own_min_size(self) -> float | None:
-        """The smallest size searched by default. None if `scan` limits its work by itself."""
-        return None
+    @abstractmethod
+    def searched_pixels(
+        self,
+        width: int,
+        height: int,
+        label_ids: Sequence[int],
+        min_size: float | None,
+        max_size: float | None,
+    ) -> float:
+        """The pixels of the image at the finest scale of such a `scan`. 0 if no window fits."""
 
     @abstractmethod
     def scan(

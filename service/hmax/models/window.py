@@ -7,14 +7,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from hmax.errors import TooLargeError
 from hmax.features.pyramid import Grey
 from hmax.models.base import Findings, Model, ModelCard
 from hmax.models.calibration import FLOOR_SCORE, Calibration
 from hmax.models.explanation import Explanation
 from hmax.models.scanner import Scanner
 from hmax.results import Options
-from hmax.settings import MAX_PIXELS
 
 # Each method's module and class, imported on first use.
 _SCANNERS = {
@@ -48,17 +46,15 @@ class WindowModel(Model):
         return self._calibrations
 
     def searched_pixels(self, width: int, height: int, options: Options) -> float:
-        own, asked = self._scanner.own_min_size, options.min_size or options.max_size
-        return width * height * (max(own / asked, 1) ** 2 if own and asked else 1)
+        return self._scanner.searched_pixels(
+            width, height, self._label_ids(options), options.min_size, options.max_size
+        )
+
+    def _label_ids(self, options: Options) -> list[int]:
+        return [self.labels.index(label) for label in options.labels or self.labels]
 
     def search(self, grey: Grey, options: Options) -> Findings:
-        pixels = self.searched_pixels(grey.shape[1], grey.shape[0], options)
-        if pixels > max(MAX_PIXELS, grey.size):
-            raise TooLargeError(
-                f"So small a size would enlarge the image to {pixels / 1e6:,.0f} megapixels, and "
-                f"the limit is {MAX_PIXELS / 1e6:g}; raise min_size, or give a region."
-            )
-        wanted = [self.labels.index(label) for label in options.labels or self.labels]
+        wanted = self._label_ids(options)
         scans = self._scanner.scan(grey, wanted, options.min_size, options.max_size)
         label_scores = np.full(len(self.labels), FLOOR_SCORE, np.float32)
         label_confidences = np.zeros(len(self.labels), np.float32)

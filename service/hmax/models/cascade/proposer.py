@@ -1,7 +1,7 @@
 """The cascade's first stage: coarse templates that look at every window and keep a few."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise, product
@@ -17,6 +17,7 @@ from hmax.features.pyramid import Integers, Pyramid, size_ladder
 from hmax.features.templates import (
     OFFSETS,
     SCORE,
+    STEP,
     TEMPLATE,
     WINDOW,
     Templates,
@@ -62,14 +63,20 @@ class Proposer:
         """A window's size."""
         return math.sqrt(self.templates.windows[0].prod())
 
+    @property
+    def window_pixels(self) -> float:
+        """The size to which a level resamples its windows."""
+        return STEP * self.window_cells
+
     def peaks(
         self,
         pyramid: Pyramid,
         min_sizes: Mapping[int, float],
         max_size: float | None,
         thresholds: Floats,
+        wanted: Container[int],
     ) -> Peaks:
-        """Search for each label of `min_sizes`. `thresholds` has one for each label of the model.
+        """Search the `levels`. `thresholds` has one for each label of the model.
 
         Each template's best window is among the peaks even if it is below the threshold.
         """
@@ -81,15 +88,32 @@ class Proposer:
             return find_peaks(*pyramid, cell, bounds, active, own, grids, windows, weights, biases)
 
         height, width = pyramid.layout[0, 1:].tolist()
-        found = parallel_map(search, self._tiles(width, height, min_sizes, max_size))
+        tiles = []  # they depend on the image alone, never on the threads
+        for size, active in self.levels(width, height, min_sizes, max_size, wanted).items():
+            cell = size / self.window_cells
+            tiles += [
+                _Tile(cell, (left, top, right, bottom), np.array(active))
+                for (top, bottom), (left, right) in product(
+                    _spans(height / cell), _spans(width / cell)
+                )
+            ]
+        found = parallel_map(search, tiles)
         rows = np.concatenate(found) if found else np.empty((0, TEMPLATE + 1), np.float32)
         templates: NDArray[np.int64] = rows[:, TEMPLATE].astype(np.int64)
         return Peaks(rows[:, WINDOW], rows[:, OFFSETS], rows[:, SCORE], templates)
 
-    def _tiles(
-        self, width: int, height: int, min_sizes: Mapping[int, float], max_size: float | None
-    ) -> list[_Tile]:
-        """The work, largest first. It depends on the image alone, never on the threads."""
+    def levels(
+        self,
+        width: int,
+        height: int,
+        min_sizes: Mapping[int, float],
+        max_size: float | None,
+        wanted: Container[int],
+    ) -> dict[float, list[int]]:
+        """The templates of the `wanted` labels to slide at each window size, smallest first.
+
+        The sizes follow from all of `min_sizes`, so a label's do not depend on what is wanted.
+        """
         ranges = {}
         for template, (label_id, (across, down)) in enumerate(
             zip(self.label_ids.tolist(), self.templates.windows.tolist(), strict=True)
@@ -98,7 +122,7 @@ class Proposer:
             if min_sizes.get(label_id, math.inf) <= fitting * (1 + 1e-6):
                 ranges[template] = min_sizes[label_id], fitting
         if not ranges:
-            return []
+            return {}
         smallest = min(low for low, _ in ranges.values())
         # A level serves sizes up to half a ratio either side of its own.
         reach = math.sqrt(LEVEL_RATIO)
@@ -106,19 +130,14 @@ class Proposer:
         if max_size is not None and max_size < largest:
             sizes = size_ladder(smallest, max_size, LEVEL_RATIO)
         else:
-            levels = int(math.log(largest / smallest, LEVEL_RATIO)) + 1
-            sizes = [smallest * LEVEL_RATIO**level for level in range(levels)]
-        tiles = []
-        for size in sizes:
-            active = [t for t, (low, high) in ranges.items() if low / reach <= size <= high * reach]
-            if active:
-                cell = size / self.window_cells
-                spans = product(_spans(height / cell), _spans(width / cell))
-                tiles += [
-                    _Tile(cell, (left, top, right, bottom), np.array(active))
-                    for (top, bottom), (left, right) in spans
-                ]
-        return tiles
+            count = int(math.log(largest / smallest, LEVEL_RATIO)) + 1
+            sizes = [smallest * LEVEL_RATIO**level for level in range(count)]
+        ranges = {t: span for t, span in ranges.items() if int(self.label_ids[t]) in wanted}
+        levels = {
+            size: [t for t, (low, high) in ranges.items() if low / reach <= size <= high * reach]
+            for size in sizes
+        }
+        return {size: active for size, active in levels.items() if active}
 
 
 def _spans(cells: float) -> list[tuple[int, int]]:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hmax.boxes import Boxes, Floats, sizes
+from hmax.errors import TooLargeError
 from hmax.features.lanes import Array
 from hmax.features.pyramid import Grey, Pyramid, build_pyramid
 from hmax.models.calibration import FLOOR_SCORE
@@ -19,6 +20,7 @@ from hmax.models.cascade.verifier import Verifier
 from hmax.models.explanation import Explanation
 from hmax.models.scanner import NO_WINDOW, Scan, Scanner
 from hmax.models.suppression import merge_overlaps
+from hmax.settings import MAX_PIXELS
 from hmax.threads import parallel_map
 
 # Survivors score at least this, and a label with no survivor scores below it.
@@ -50,28 +52,64 @@ class CascadeScanner(Scanner):
     def label_count(self) -> int:
         return len(self.gates)
 
-    @property
-    def own_min_size(self) -> float:
-        return min(gate.min_size for gate in self.gates)
+    def searched_pixels(
+        self,
+        width: int,
+        height: int,
+        label_ids: Sequence[int],
+        min_size: float | None,
+        max_size: float | None,
+    ) -> float:
+        levels = self.proposer.levels(
+            width, height, self._min_sizes(min_size, max_size), max_size, label_ids
+        )
+        return width * height * (self.proposer.window_pixels / min(levels, default=np.inf)) ** 2
 
     def scan(
         self, grey: Grey, label_ids: Sequence[int], min_size: float | None, max_size: float | None
     ) -> list[Scan]:
-        min_sizes = {
-            label_id: min_size or min(self.gates[label_id].min_size, max_size or np.inf)
-            for label_id in label_ids
-        }
+        if min_size or max_size:
+            self._check_work(grey.shape[1], len(grey), label_ids, min_size, max_size)
         pyramid = build_pyramid(grey)
-        proposals = self.propose(pyramid, min_sizes, max_size)
+        proposals = self.propose(pyramid, self._min_sizes(min_size, max_size), max_size, label_ids)
         scans = parallel_map(lambda own: self.settle(pyramid, own, proposals[own]), label_ids)
         return [_within(scan, min_size, max_size) for scan in scans]
 
+    def _min_sizes(self, min_size: float | None, max_size: float | None) -> dict[int, float]:
+        return {
+            label_id: min_size or min(gate.min_size, max_size or np.inf)
+            for label_id, gate in enumerate(self.gates)
+        }
+
+    def _check_work(
+        self,
+        width: int,
+        height: int,
+        label_ids: Sequence[int],
+        min_size: float | None,
+        max_size: float | None,
+    ) -> None:
+        """Tiles bound the memory, so this bounds time: to the largest image's default search."""
+        zoom = self.proposer.window_pixels / min(gate.min_size for gate in self.gates)
+        limit = max(MAX_PIXELS, width * height) * max(zoom, 1) ** 2
+        pixels = self.searched_pixels(width, height, label_ids, min_size, max_size)
+        if pixels > limit:
+            raise TooLargeError(
+                f"So small a size would enlarge the image to {pixels / 1e6:,.0f} megapixels, and "
+                f"this model's limit is {limit / 1e6:,.0f}; raise min_size, or give a region."
+            )
+
     def propose(
-        self, pyramid: Pyramid, min_sizes: Mapping[int, float], max_size: float | None = None
+        self,
+        pyramid: Pyramid,
+        min_sizes: Mapping[int, float],
+        max_size: float | None = None,
+        wanted: Sequence[int] | None = None,
     ) -> dict[int, Proposals]:
-        """The first stage's survivors for each label of `min_sizes`."""
+        """The first stage's survivors for each label of `min_sizes`, or each one `wanted`."""
+        wanted = wanted or list(min_sizes)
         thresholds = np.array([gate.threshold for gate in self.gates], np.float32)
-        peaks = self.proposer.peaks(pyramid, min_sizes, max_size, thresholds)
+        peaks = self.proposer.peaks(pyramid, min_sizes, max_size, thresholds, wanted)
         boxes, label_ids = peaks.boxes(), self.proposer.label_ids[peaks.templates]
         pixels = int(pyramid.layout[0, 1] * pyramid.layout[0, 2])
 
@@ -81,7 +119,7 @@ class CascadeScanner(Scanner):
             passed = self.gates[label_id].let_through(own, scores, min_sizes[label_id], pixels)
             return Proposals(own[passed], scores[passed], float(scores.max(initial=-np.inf)))
 
-        return dict(zip(min_sizes, parallel_map(survivors, min_sizes), strict=True))
+        return dict(zip(wanted, parallel_map(survivors, wanted), strict=True))
 
     def settle(self, pyramid: Pyramid, label_id: int, proposals: Proposals) -> Scan:
         """Judge the proposals, look again where the promising ones moved to, and suppress."""

@@ -43,6 +43,19 @@ class EbimScanner(Scanner):
     def label_count(self) -> int:
         return len(self.finders)
 
+    def searched_pixels(
+        self,
+        width: int,
+        height: int,
+        label_ids: Sequence[int],
+        min_size: float | None,
+        max_size: float | None,
+    ) -> float:
+        return max(
+            self.finders[label_id].searched_pixels(width, height, min_size, max_size)
+            for label_id in label_ids
+        )
+
     def scan(
         self, grey: Grey, label_ids: Sequence[int], min_size: float | None, max_size: float | None
     ) -> list[Scan]:

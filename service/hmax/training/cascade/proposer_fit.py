@@ -148,7 +148,7 @@ def _mine(
     rng: np.random.Generator,
 ) -> dict[int, Examples]:
     thresholds = np.full(shapes[-1].label_id + 1, -1)
-    peaks = proposer.peaks(scene.pyramid, scene.min_sizes, None, thresholds)
+    peaks = proposer.peaks(scene.pyramid, scene.min_sizes, None, thresholds, scene.min_sizes)
     order = np.argsort(-peaks.scores, kind="stable")
     found = {}
     for index, shape in enumerate(shapes):

@@ -20,7 +20,7 @@ from hmax.boxes import (
 from hmax.datasets import Sample
 from hmax.features.pyramid import build_pyramid
 from hmax.images import read_grey
-from hmax.models.ebim.finder import candidates
+from hmax.models.ebim.finder import CANDIDATES_A_BATCH, candidates
 from hmax.models.ebim.votes import Framing, Voters, squares
 from hmax.threads import parallel_map
 from hmax.training.examples import Example
@@ -86,7 +86,8 @@ def mine(
     would see them, and windows that are near an object."""
 
     def search(sample: Sample) -> tuple[Floats, Floats]:
-        return candidates(voters, framing, build_pyramid(read_grey(sample.path)))
+        windows, boxes = candidates(voters, framing, build_pyramid(read_grey(sample.path)))
+        return windows[:CANDIDATES_A_BATCH], boxes[:CANDIDATES_A_BATCH]
 
     peaked, judged, near = [], [], []
     for sample, (windows, boxes) in zip(samples, parallel_map(search, samples), strict=True):
