@@ -1,8 +1,12 @@
 import json
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
 import hmax
+from hmax.datasets import load_dataset
 from tests.blobs import paint
 from tests.cli.running import records, run
 
@@ -66,3 +70,50 @@ def test_a_bad_option_stops_it_with_one_message(photo, arguments, message):
     result = run("detect", photo, *arguments)
     assert (result.exit_code != 0, result.stdout) == (True, "")
     assert message in result.stderr
+
+
+def test_an_option_cannot_have_two_values(photo):
+    assert detect(photo, "--model=blobs", "--label", "car", "--labels", "bus").exit_code == 0
+    result = detect(photo, "--min-confidence", 0.1, "--min-confidence=0.9")
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert "--min-confidence is given twice" in result.stderr
+
+
+def test_a_coco_file_has_what_labelling_tools_need_and_reads_back(tmp_path, photo, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    detect(photo, "--format", "coco", "--output", "out/boxes.json")
+    document = json.loads((tmp_path / "out/boxes.json").read_text())
+    assert document["images"][0]["file_name"] == "../photo.png"
+    assert all(box["segmentation"] == [] for box in document["annotations"])
+    (sample,) = load_dataset("out/boxes.json", purpose="train").samples
+    assert sample.boxes.tolist() == [[10, 20, 110, 60], [150, 100, 250, 180]]
+
+
+def test_uiuc_output_has_a_line_for_an_empty_or_a_failed_image(tmp_path):
+    paint(tmp_path / "test-0.pgm")
+    (tmp_path / "test-1.pgm").touch()
+    paint(tmp_path / "test-2.pgm", (10, 20, 110, 60, 255))
+    result = detect(tmp_path, "--format", "uiuc")
+    assert (result.stdout, result.exit_code) == ("0:\n1:\n2: (20,10,100)\n", 1)
+
+
+def test_what_a_folder_holds_is_searched_or_named(tmp_path, photo, closed):
+    (tmp_path / "download").write_bytes(photo.read_bytes())
+    (tmp_path / "clip.mp4").touch()
+    closed(paint(tmp_path / "private/1.png").parent)
+    result = detect(tmp_path)
+    found, failed = records(result.stdout)
+    assert (result.exit_code, found["image"]) == (1, str(photo))
+    assert "private cannot be opened: Permission denied" in failed["error"]
+    assert "download: is an image" in result.stderr
+    assert "clip.mp4: is a video" in result.stderr
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@pytest.mark.parametrize("arguments", [["models"], ["--help"], ["detect", "missing.jpg"]])
+def test_a_full_standard_output_is_a_one_line_error(arguments):
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "hmax", *arguments]
+        ended = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    message = "Error: Cannot write to standard output: No space left on device.\n"
+    assert (ended.returncode, ended.stderr) == (1, message)

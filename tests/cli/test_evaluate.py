@@ -54,3 +54,23 @@ def test_the_report_shows_the_mistakes_and_keeps_names_as_text(tmp_path, monkeyp
     assert "empty.jpg: confidence 0.78" in page
     assert page.count("<img") == page.count('src="data:image/') == 3
     assert "<script>" not in page
+
+
+def test_every_object_of_a_crowd_is_scored(tmp_path, monkeypatch):
+    install(monkeypatch, "dot")
+    boxes = [(x, y, x + 8, y + 8) for x in range(0, 300, 15) for y in range(0, 200, 10)]
+    file = writers.table(tmp_path, {"crowd": [("dot", *box) for box in boxes]})
+    paint(tmp_path / "crowd.png", *((*box, 255) for box in boxes)).replace(
+        tmp_path / "images/crowd.jpg"
+    )
+    row = re.split(r"\s\s+", evaluate(file).stdout.splitlines()[1])
+    assert (row[3][:5], row[4][:5], row[6]) == ("100.0", "100.0", "100.0 (400/400)")
+
+
+def test_a_report_replaces_only_a_report(tmp_path, monkeypatch):
+    install(monkeypatch, "car")
+    arguments = [one_hit_one_miss_one_false_box(tmp_path, "car"), "--report", tmp_path / "out"]
+    assert [evaluate(*arguments).exit_code for _ in range(2)] == [0, 0]
+    (tmp_path / "out/index.html").write_text("<h1>My site</h1>")
+    assert "not an hmax report" in evaluate(*arguments).stderr
+    assert (tmp_path / "out/index.html").read_text() == "<h1>My site</h1>"

@@ -1,9 +1,10 @@
 """Write copies of the images and videos with their boxes drawn in."""
 
-import io
+import hashlib
+import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
@@ -12,13 +13,15 @@ import numpy as np
 from PIL import Image
 
 from hmax.batch.items import Item
-from hmax.batch.video import VideoWriter, is_video
+from hmax.batch.video import is_video, writing_video
 from hmax.drawing import draw_detections
-from hmax.errors import OptionError, writing
+from hmax.errors import OptionError
+from hmax.files import replacing
 from hmax.images import read_rgb
 from hmax.results import Detection
 from hmax.threads import parallel_stream
 
+_SUBJECT_BYTES = 8
 _JPEG_SUFFIXES = (".jpg", ".jpeg")
 _PHOTO_SUFFIXES = (*_JPEG_SUFFIXES, ".jpe", ".jfif", ".heic", ".heif", ".hif", ".avif", ".webp")
 
@@ -29,7 +32,7 @@ def plan_targets(paths: Sequence[str], folder: Path) -> dict[str, Path]:
     if not sources:
         return {}
     root = os.path.commonpath([source.parent for source in sources.values()])
-    real_folders = {parent.resolve() for parent in {source.parent for source in sources.values()}}
+    real_folders = set(map(os.path.realpath, {source.parent for source in sources.values()}))
     targets: dict[str, Path] = {}
     owners: dict[str, Path] = {}
     for path, source in sources.items():
@@ -39,11 +42,56 @@ def plan_targets(paths: Sequence[str], folder: Path) -> dict[str, Path]:
             target = target.with_name(f"{target.stem}-{source.suffix[1:]}{suffix}")
         targets[path] = target
     for parent in {target.parent for target in targets.values()}:
-        if parent.resolve() in real_folders:
+        if os.path.realpath(parent) in real_folders:
             raise OptionError(
                 f"--draw would write over originals in {parent}; name another folder."
             )
+    for target in targets.values():
+        _check_replaceable(target)
     return targets
+
+
+def _check_replaceable(target: Path) -> None:
+    if os.path.lexists(target) and _subject_of(target) is None:
+        raise OptionError(
+            f"--draw would replace {target}, which hmax did not draw; "
+            "move it or name another folder."
+        )
+
+
+def _signature(length: int) -> bytes:
+    """Follows a drawing of so many bytes, and is followed by its subject.
+
+    Together they are an MP4 `free` box, which image decoders never reach.
+    """
+    note = b"free" + b"drawn by hmax" + length.to_bytes(8)
+    return (4 + len(note) + _SUBJECT_BYTES).to_bytes(4) + note
+
+
+def _subject(item: Item) -> bytes:
+    """Tells one search's drawing from another's. A line has its time, so even of one image."""
+    facts = {key: value for key, value in (item.line or {}).items() if key != "image"}
+    return hashlib.sha256(json.dumps(facts).encode()).digest()[:_SUBJECT_BYTES]
+
+
+def _subject_of(target: Path) -> bytes | None:
+    """None for anything but a drawing of ours, just as we left it."""
+    if target.is_file() and not target.is_symlink():
+        with suppress(OSError), target.open("rb") as stream:
+            length = stream.seek(-len(_signature(0)) - _SUBJECT_BYTES, os.SEEK_END)
+            if (end := stream.read()).startswith(_signature(length)):
+                return end[-_SUBJECT_BYTES:]
+    return None
+
+
+@contextmanager
+def _drawing(target: Path, item: Item) -> Iterator[Path]:
+    """A file to draw into, which is signed and takes the place of `target`."""
+    with replacing(target, suffix=target.suffix) as draft:
+        yield draft
+        with draft.open("ab") as stream:
+            stream.write(_signature(stream.tell()) + _subject(item))
+        _check_replaceable(target)
 
 
 def _suffix(source: Path) -> str:
@@ -63,27 +111,24 @@ def annotate(
         target = targets.get(item.path)
         if target is None or item.line is None or "error" in item.line:
             return replace(item, content=None)
-        if item.is_resumed and not item.frame and target.exists():
+        if item.is_resumed and not item.frame and _subject_of(target) == _subject(item):
             return item
         picture = Image.fromarray(read_rgb(item.path if item.content is None else item.content))
         draw_detections(picture, [Detection(**found) for found in item.line["detections"]], labels)
-        with writing(target):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            if item.frame:
-                return replace(item, content=np.asarray(picture))
-            encoded = io.BytesIO()
-            is_jpeg = target.suffix.lower() in _JPEG_SUFFIXES
-            picture.save(encoded, "JPEG" if is_jpeg else "PNG", quality=90, compress_level=3)
-            target.unlink(missing_ok=True)  # it may be a link to an original
-            target.write_bytes(encoded.getvalue())
+        if item.frame:
+            return replace(item, content=np.asarray(picture))
+        with _drawing(target, item) as draft:
+            picture.save(draft, quality=90, compress_level=3)
         return item
 
     for path, group in groupby(parallel_stream(draw, items), lambda item: item.path):
-        if path not in targets or not is_video(path):
-            yield from group
-            continue
-        with closing(VideoWriter(targets[path])) as video:
+        with ExitStack() as video:
+            add_frame = None
             for item in group:
                 if item.frame and isinstance(item.content, np.ndarray):
-                    video.write(item.content, item.frame.rate)
+                    if add_frame is None:
+                        draft = video.enter_context(_drawing(targets[path], item))
+                        size = item.content.shape[1], item.content.shape[0]
+                        add_frame = video.enter_context(writing_video(draft, size, item.frame.rate))
+                    add_frame(item.content)
                 yield item

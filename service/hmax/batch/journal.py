@@ -2,113 +2,208 @@
 
 import json
 import os
+import shutil
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, NamedTuple
 
+from hmax.batch.fingerprints import fingerprint_of
 from hmax.batch.items import Item, Line
+from hmax.batch.notes import Notes, notes_path
 from hmax.batch.searching import Search
 from hmax.errors import OptionError, writing
+from hmax.files import replacing
+from hmax.threads import parallel_map
 
 _LINE_START = b'{"image": '
 
 
-class Journal:
-    """Knows where each earlier line is, and appends new ones."""
+class _Entry(NamedTuple):
+    """One line of the file."""
 
-    def __init__(self, stream: BinaryIO) -> None:
-        self._stream = stream
-        self._offsets: defaultdict[tuple[str, Any], list[int]] = defaultdict(list)
-        self.earlier_lines = 0
+    image: str
+    frame: Any
+    offset: int
+
+
+class Journal:
+    """Knows where each earlier line is, and appends new ones. `open_journal` makes one."""
+
+    def __init__(self, path: Path, search: Search, every: int, cleanup: ExitStack) -> None:
+        self._path, self._version, self._cleanup = path, search.model.version, cleanup
+        self._open()
+        self._lock(path)
+        self._entries = self._index()
+        options = search.options.model_dump() | {"clip": search.clip, "every": every}
+        self._notes = cleanup.enter_context(closing(Notes(path, options, bool(self._entries))))
+        self._order: dict[str, int] = {}  # of the files, as it was before any lost its lines
+
+    @property
+    def earlier_lines(self) -> int:
+        return len(self._entries)
+
+    def review(self, paths: Sequence[str]) -> None:
+        """Drop the lines of those `paths` that have changed, and follow those that have moved."""
+        if not self._entries:
+            return
+        locations = {entry.image: "" for entry in self._entries}
+        locations = {image: self._notes.location(image) for image in locations}
+        current = {os.path.realpath(path): path for path in paths}
+        # A folder has a line if it could not be read, or was empty.
+        folders = {str(up) for down in {Path(at).parent for at in current} for up in _upwards(down)}
+        asked = [image for image, at in locations.items() if at in current or at in folders]
+        changed = parallel_map(lambda image: self._has_changed(image, locations[image]), asked)
+        stale = {image for image, has_changed in zip(asked, changed, strict=True) if has_changed}
+        known = set(locations.values())
+        moved = self._moves(
+            [image for image, at in locations.items() if at not in current],
+            [path for at, path in current.items() if at not in known],
+        )
+        if stale:
+            self._order = {at: rank for rank, at in enumerate(dict.fromkeys(locations.values()))}
+        if stale or moved:
+            self._rewrite([entry for entry in self._entries if entry.image not in stale], moved)
 
     def recall(self, items: Iterable[Item]) -> Iterator[Item]:
         """The items, with the line of each one that an earlier run finished."""
+        offsets = defaultdict(list)
+        for image, frame, offset in self._entries:
+            offsets[self._notes.location(image), frame].append(offset)
         for item in items:
-            if offsets := self._offsets.get(_key(item.place)):
-                self._stream.seek(offsets.pop(0))
-                yield replace(item, line=json.loads(self._stream.readline()), is_resumed=True)
-            else:
+            if offsets and (
+                earlier := offsets.get((os.path.realpath(item.path), item.place.get("frame")))
+            ):
+                self._stream.seek(earlier.pop(0))
+                line = json.loads(self._stream.readline()) | item.place
+                yield replace(item, line=line, is_resumed=True)
+            else:  # before the search, so that a change during it shows next time
+                image = self._notes.spelling(item.path)
+                known = self._notes.fingerprints.get(image)
+                self._notes.add(image, fingerprint_of(item.path, known))
                 yield item
 
     def append(self, line: Line) -> None:
-        with writing(self._stream.name):
-            self._stream.write(json.dumps(line).encode() + b"\n")
+        with writing(self._path):
+            self._stream.write(_encode(line | {"image": self._notes.spelling(line["image"])}))
             self._stream.flush()
 
-    def index(self, version: str) -> int:
-        """Note the whole lines, and return where they end. Refuse a file that is not ours."""
-        name, end = self._stream.name, 0
-        self._stream.seek(0)
+    def restore_order(self) -> None:
+        """Put the lines of the files that were searched again where their old ones stood."""
+        if self._order:
+            last = len(self._order)
+            entries = self._index()
+            entries.sort(key=lambda entry: self._order.get(self._notes.location(entry.image), last))
+            self._rewrite(entries, {})
+
+    def _has_changed(self, image: str, location: str) -> bool:
+        """A file that is now missing or unreadable keeps its result."""
+        if not (earlier := self._notes.fingerprints.get(image)):
+            return self._notes.exists(image)
+        now = fingerprint_of(location, earlier) or earlier
+        if now.digest == earlier.digest:
+            self._notes.add(image, now)
+        return now.digest != earlier.digest
+
+    def _moves(self, images: Iterable[str], new_paths: Sequence[str]) -> dict[str, str]:
+        """The new `image` of each file that is gone, if a new path has its name and content."""
+        gone = defaultdict(list)
+        for image in images if new_paths else ():
+            earlier = self._notes.fingerprints.get(image)
+            if earlier and not self._notes.exists(image):
+                gone[Path(image).name, earlier.digest].append(image)
+        names = {name for name, _ in gone}
+        namesakes = [path for path in new_paths if Path(path).name in names]
+        moved = {}
+        for path, now in zip(namesakes, parallel_map(fingerprint_of, namesakes), strict=True):
+            if now and (twins := gone.get((Path(path).name, now.digest))):
+                moved[twins.pop(0)] = self._notes.spelling(path)
+                self._notes.add(self._notes.spelling(path), now)
+        return moved
+
+    def _rewrite(self, entries: Iterable[_Entry], moved: Mapping[str, str]) -> None:
+        with replacing(Path(os.path.realpath(self._path))) as draft, draft.open("wb") as lines:
+            for image, _, offset in entries:
+                self._stream.seek(offset)
+                line = json.loads(self._stream.readline())
+                lines.write(_encode(line | {"image": moved.get(image, image)}))
+            shutil.copymode(self._path, draft)
+            self._lock(draft)
+            self._stream.close()
+        self._open()
+        self._entries = self._index()
+
+    def _index(self) -> list[_Entry]:
+        """The whole lines; what follows them is cut off. Refuses a file that is not ours."""
+        entries: list[_Entry] = []
+        end = self._stream.seek(0)
         for text in self._stream:
             if not text.endswith(b"\n") and _LINE_START.startswith(text[: len(_LINE_START)]):
-                break  # the run was stopped in the middle of this line
+                self._stream.truncate(end)  # the run was stopped in the middle of this line
+                break
             try:
                 line = json.loads(text)
-                key = _key(line)
-                is_same_model = "error" in line or line["model_version"] == version
-            except (ValueError, KeyError, TypeError):
+                entry = _Entry(os.fspath(line["image"]), line.get("frame"), end)
+                hash(entry)
+                is_same_model = "error" in line or line["model_version"] == self._version
+            except (ValueError, KeyError, TypeError, RecursionError):
                 raise OptionError(
-                    f"{name} exists, and its line {self.earlier_lines + 1} is not from hmax "
+                    f"{self._path} exists, and its line {len(entries) + 1} is not from hmax "
                     "detect; remove it or name another file."
                 ) from None
             if not is_same_model:
-                raise OptionError(f"{name} is from another model; remove it or name another file.")
-            self._offsets[key].append(end)
-            self.earlier_lines += 1
+                raise OptionError(
+                    f"{self._path} is from another model; remove it or name another file."
+                )
+            entries.append(entry)
             end += len(text)
-        return end
+        return entries
+
+    def _open(self) -> None:
+        self._stream = self._path.open("a+b")
+        self._cleanup.callback(_close, self._stream)
+
+    def _lock(self, path: Path) -> None:
+        if sys.platform != "win32":
+            import fcntl
+
+            held = self._cleanup.enter_context(path.open("ab"))
+            try:
+                fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise OptionError(f"Another run is writing {self._path}.") from None
 
 
 @contextmanager
-def open_journal(path: Path, search: Search, every: int) -> Iterator[Journal]:
-    """Open or start a journal. A hidden file beside it holds the options, which lines do not."""
-    notes = _notes_of(path)
-    options = json.dumps(search.options.model_dump() | {"clip": search.clip, "every": every})
-    with writing(path):
-        if path.exists() and not path.is_file():
-            raise OptionError(f"{path} is not a regular file, so a run cannot go on from it.")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        stream = path.open("a+b")
-    try:
-        journal = Journal(stream)
+def open_journal(path: Path, search: Search, every: int, paths: Sequence[str]) -> Iterator[Journal]:
+    """Open or start the journal of a run over `paths`."""
+    with ExitStack() as cleanup:
         with writing(path):
-            _lock(stream)
-            end = journal.index(search.model.version)
-            if end and notes.exists() and (earlier := notes.read_text()) != options:
-                raise OptionError(
-                    f"{path} has other options, {earlier}; remove it or name another file."
-                )
-            if not (end and notes.exists()):
-                notes.write_text(options)
-            stream.truncate(end)
+            if path.exists() and not path.is_file():
+                raise OptionError(f"{path} is not a regular file, so a run cannot go on from it.")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            journal = Journal(path, search, every, cleanup)
+            journal.review(paths)
         yield journal
-    finally:
-        with suppress(OSError):  # on a full disk, `append` has already said so
-            stream.close()
+        journal.restore_order()
 
 
 def discard_journal(path: Path) -> None:
     path.unlink()
-    _notes_of(path).unlink()
+    notes_path(path).unlink()
 
 
-def _notes_of(path: Path) -> Path:
-    return path.with_name(f".{path.name}.options")
+def _encode(line: Line) -> bytes:
+    return json.dumps(line).encode() + b"\n"
 
 
-def _key(line: Line) -> tuple[str, Any]:
-    return os.path.abspath(line["image"]), line.get("frame")  # noqa: PTH100 (no look at the disk)
+def _upwards(folder: Path) -> tuple[Path, ...]:
+    return folder, *folder.parents
 
 
-def _lock(stream: BinaryIO) -> None:
-    if sys.platform != "win32":
-        import fcntl
-
-        try:
-            fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise OptionError(f"Another run is writing {stream.name}.") from None
+def _close(stream: Any) -> None:
+    with suppress(OSError):  # on a full disk, `append` has already said so
+        stream.close()

@@ -1,23 +1,25 @@
 """Read and write video files, through OpenCV's FFmpeg."""
 
+import errno
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hmax.batch.containers import is_cut_off
 from hmax.batch.items import Frame
-from hmax.errors import HmaxError, ImageError
+from hmax.errors import ImageError
 from hmax.images.files import open_path
 
 _SUFFIXES = ".mp4 .m4v .mov .mkv .webm .avi .mpg .mpeg .ts .mts .wmv .flv .3gp .ogv .mjpeg .h264"
 _USUAL_RATE = 25.0
 
-# A container's length is that of its longest stream, so the picture may end a little early.
 _LEAST_SHARE_READ = 0.9
+_MOST_BAD_FRAMES = 10_000  # to step over, in search of a good one
 
 
 def is_video(path: str) -> bool:
@@ -44,35 +46,49 @@ def read_frames(path: str, every: int) -> Iterator[tuple[Frame, NDArray[np.uint8
                 rgb = cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)
                 yield Frame(count, seconds, rate / every), rgb, share
             count += 1
+        missing = min(int(stated) - count, _MOST_BAD_FRAMES)
+        if count and any(capture.grab() for _ in range(missing)):
+            raise ImageError(f"{path} is damaged at frame {count}.")
     finally:
         capture.release()
     if count == 0:
         raise ImageError(f"{path} is empty, cut off, or not a video that can be read.")
-    if max(count, seconds * rate + 1) < _LEAST_SHARE_READ * stated:
-        raise ImageError(f"{path} is cut off or damaged after {count} of {stated:.0f} frames.")
+    if count != stated and os.path.isfile(path):  # noqa: PTH113
+        ends_early = max(count, seconds * rate + 1) < _LEAST_SHARE_READ * stated
+        with open_path(path) as stream:
+            if is_cut_off(stream, ends_early):
+                raise ImageError(f"{path} is cut off or damaged after {count} frames.")
 
 
-class VideoWriter:
-    """An MPEG-4 file, made when its first frame comes."""
+@contextmanager
+def writing_video(
+    path: Path, size: tuple[int, int], rate: float
+) -> Iterator[Callable[[NDArray[np.uint8]], None]]:
+    """Gives a function that adds an RGB frame to an MPEG-4 file. Raises OSError if that fails."""
+    cv2 = _opencv()
+    path.touch()  # where this fails, it says why
+    rate = max(round(rate, 2), 0.01)  # MPEG-4 cannot state a finer one
+    name, codec = _file_name(path), cv2.VideoWriter.fourcc(*"mp4v")
+    writer, count = cv2.VideoWriter(name, cv2.CAP_FFMPEG, codec, rate, size), 0
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._writer: Any = None
+    def add(rgb: NDArray[np.uint8]) -> None:
+        nonlocal count
+        writer.write(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))
+        count += 1
 
-    def write(self, rgb: NDArray[np.uint8], rate: float) -> None:
-        cv2 = _opencv()
-        if self._writer is None:
-            codec, size = cv2.VideoWriter.fourcc(*"mp4v"), (rgb.shape[1], rgb.shape[0])
-            rate = max(round(rate, 2), 0.01)  # MPEG-4 cannot state a finer one
-            self.path.unlink(missing_ok=True)  # it may be a link to an original
-            self._writer = cv2.VideoWriter(_file_name(self.path), cv2.CAP_FFMPEG, codec, rate, size)
-            if not self._writer.isOpened():
-                raise HmaxError(f"Cannot write {self.path}.")
-        self._writer.write(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))
-
-    def close(self) -> None:
-        if self._writer is not None:
-            self._writer.release()
+    try:
+        if not writer.isOpened():
+            raise OSError(errno.EIO, "the encoder does not take this video")
+        yield add
+    finally:
+        writer.release()
+    # OpenCV reports no failure, but the index of frames is written last.
+    capture = cv2.VideoCapture(name, cv2.CAP_FFMPEG)
+    written = capture.get(cv2.CAP_PROP_FRAME_COUNT)
+    capture.release()
+    with path.open("rb") as stream:
+        if written != count or is_cut_off(stream):
+            raise OSError(errno.EIO, "not all of the video reached the disk, which may be full")
 
 
 def _file_name(path: str | Path) -> str:

@@ -15,10 +15,10 @@ from hmax.batch.items import Item, Line
 from hmax.batch.journal import Journal, discard_journal, open_journal
 from hmax.batch.searching import Search, search_on_threads
 from hmax.batch.video import is_video
-from hmax.cli.common import say
+from hmax.cli.common import say, say_skipped
 from hmax.cli.progress import showing_progress
 from hmax.errors import OptionError
-from hmax.models.file import write_atomically
+from hmax.files import write_atomically
 
 
 @dataclass
@@ -34,22 +34,23 @@ class Batch:
 
     def run(self, arguments: list[str]) -> bool:
         """Search every image and video that `arguments` name. True if none failed."""
-        paths = expand(arguments, leave_out=self.draw)
+        paths, passed_over = expand(arguments, self.draw)
+        say_skipped((str(path), reason) for path, reason in passed_over.items())
         targets = plan_targets(paths, self.draw) if self.draw else None
         write = FORMATS[self.output_format]
         if self.output is None:
-            for text in write(self._lines(paths, targets, None), self.search):
+            for text in write(self._lines(paths, targets, None), self.search, None):
                 typer.echo(text)
         elif self.output_format == "jsonl":
-            with open_journal(self.output, self.search, self.every) as journal:
+            with open_journal(self.output, self.search, self.every, paths) as journal:
                 for _ in self._lines(paths, targets, journal):
                     pass
         else:  # these cannot be resumed from, so the lines go to a file of their own until the end
             if self.output.exists() and (self.output.stat().st_size or not self.output.is_file()):
                 raise OptionError(f"{self.output} exists; remove it or name another file.")
             partial = self.output.with_name(f"{self.output.name}.partial")
-            with open_journal(partial, self.search, self.every) as journal:
-                texts = write(self._lines(paths, targets, journal), self.search)
+            with open_journal(partial, self.search, self.every, paths) as journal:
+                texts = write(self._lines(paths, targets, journal), self.search, self.output)
                 write_atomically(self.output, "".join(f"{text}\n" for text in texts).encode())
             discard_journal(partial)
         if self.failures:

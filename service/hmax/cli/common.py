@@ -1,6 +1,7 @@
 """Options and output that the commands share."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,6 +14,8 @@ from hmax.settings import MODEL_STORE_VARIABLE, THREADS_VARIABLE
 if TYPE_CHECKING:
     from hmax.models.base import Model
     from hmax.models.store import ModelStore
+
+_MOST_SKIPPED_LINES = 20
 
 ModelOption = Annotated[
     str | None,
@@ -79,6 +82,18 @@ def printable(text: str) -> str:
 def say(message: str) -> None:
     """Write one line of plain text to standard error."""
     typer.echo(printable(message), err=True)
+
+
+def say_skipped(skipped: Iterable[tuple[str, str]]) -> None:
+    """A line for each file and reason, or one for many files of a folder with the same reason."""
+    groups = defaultdict(list)
+    for file, reason in skipped:
+        groups[Path(file).parent, reason].append(file)
+    for (folder, reason), files in groups.items():
+        if len(files) > _MOST_SKIPPED_LINES:
+            files = [f"{len(files):,} files in {folder}, such as {Path(files[0]).name}"]
+        for file in files:
+            say(f"Skipped {file}: {reason}")
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hmax.cli.common import say
+from hmax.cli.common import say, say_skipped
 from hmax.errors import OptionError
 
 if TYPE_CHECKING:
@@ -43,5 +43,6 @@ def announce(dataset: "Dataset") -> None:
     """Say what was read, and what was left out."""
     for description in dataset.descriptions:
         say(f"Read {description}")
-    for skipped in dataset.skipped:
-        say(f"Skipped {skipped}")
+    for note in dataset.notes:
+        say(f"Note on {note}")
+    say_skipped((skipped.file, skipped.reason) for skipped in dataset.skipped)

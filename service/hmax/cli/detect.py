@@ -13,7 +13,7 @@ from hmax.cli.common import (
     require_extra,
     set_up,
 )
-from hmax.results import DEFAULT_MAX_DETECTIONS, DEFAULT_MIN_CONFIDENCE, Options
+from hmax.results import DEFAULT_MIN_CONFIDENCE, Options
 
 
 def _option(field: str, metavar: str, *aliases: str) -> Any:
@@ -30,7 +30,7 @@ def detect(
     ],
     model: ModelOption = None,
     min_confidence: Annotated[float, _option("min_confidence", "C")] = DEFAULT_MIN_CONFIDENCE,
-    max_detections: Annotated[int, _option("max_detections", "N")] = DEFAULT_MAX_DETECTIONS,
+    max_detections: Annotated[int | None, _option("max_detections", "N")] = None,
     labels: Annotated[list[str] | None, _option("labels", "LABELS", "--label")] = None,
     region: Annotated[str | None, _option("region", "BOX")] = None,
     min_size: Annotated[float | None, _option("min_size", "PIXELS")] = None,

@@ -49,12 +49,19 @@ def evaluate(
     if report:
         require_extra("report", "matplotlib", "--report")
     detector = load_model(set_up(model_store, threads), model)
+    if report:
+        from hmax.evaluation.page import page_path
 
-    from hmax.datasets import load_dataset, uiuc
-    from hmax.datasets.loading import recognise
+        page_path(report)
+
+    from hmax.datasets import load_dataset
+    from hmax.datasets.formats import uiuc
+    from hmax.datasets.source import Source
 
     is_classifier = detector.card.kind == "classifier"
-    if recognise(dataset)[0] == uiuc.FORMAT and not is_classifier:
+    if not is_classifier and uiuc.read(Source(dataset)):
+        if margin is not None:
+            raise OptionError("--margin is for folders of crops, not for the UIUC test sets.")
         _evaluate_uiuc(detector, dataset, split, renames, report)
         return
     data = load_dataset(

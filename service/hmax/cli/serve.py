@@ -25,6 +25,10 @@ def serve(
         list[str] | None,
         _option("cors_origins", "ORIGINS", "Sites whose pages may call it, separated by commas."),
     ] = None,
+    allowed_hosts: Annotated[
+        list[str] | None,
+        _option("allowed_hosts", "NAMES", "Host names to answer to, besides this machine's."),
+    ] = None,
     max_body_mb: Annotated[
         float, _option("max_body_mb", "MB", "A larger request gets 413.")
     ] = settings.MAX_BODY_MB,
@@ -59,6 +63,7 @@ def serve(
             port=port,
             default_model=default_model,
             cors_origins=tuple(cors_origins or ()),
+            allowed_hosts=tuple(allowed_hosts or ()),
             max_body_mb=max_body_mb,
             max_megapixels=max_megapixels,
             queue_requests=queue_requests,

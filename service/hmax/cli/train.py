@@ -79,7 +79,10 @@ def train(
     where = [] if model_store is None else ["--model-store", str(model_store)]
     lines = [f"Saved {name} ({', '.join(model.labels)}) as {path}"]
     if model.card.accuracy:
-        lines.append("Validation, on images that were held out:")
+        only_crops = all(sample.is_crop for sample in dataset.samples if sample.labels)
+        is_mosaic = only_crops and (kind, preset) == ("window", "default")
+        held_out = "mosaics of crops" if is_mosaic else "images"
+        lines.append(f"Validation, on {held_out} that were held out:")
         lines += [f"  {measure}: {value:.3g}" for measure, value in model.card.accuracy.items()]
     lines += [
         "Use it:",
