@@ -20,11 +20,11 @@ Answer = tuple[int, bytes]  # the status, and the body without its timing
 
 
 def get(path: str) -> bytes:
-    return f"GET {path} HTTP/1.1\r\nHost: hmax\r\n\r\n".encode()
+    return f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode()
 
 
 def post(path: str, body: bytes, content_type: str = "application/octet-stream") -> bytes:
-    head = f"POST {path} HTTP/1.1\r\nHost: hmax\r\nContent-Type: {content_type}\r\n"
+    head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Type: {content_type}\r\n"
     return f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body
 
 

@@ -37,6 +37,10 @@ class AccessError(HmaxError):
     """The server's key is missing or wrong."""
 
 
+class ForeignHostError(AccessError):
+    """The request is addressed to a host name that the server does not answer to."""
+
+
 class BusyError(HmaxError):
     """The server has no room for the request now."""
 
@@ -49,6 +53,7 @@ class ServerError(HmaxError):
 HTTP_STATUSES: dict[type[Exception], int] = {
     ImageError: 400,
     AccessError: 401,
+    ForeignHostError: 403,
     ModelNotFoundError: 404,
     TooLargeError: 413,
     OptionError: 422,

@@ -94,3 +94,23 @@ def test_a_blank_key_does_not_open_the_server():
 )
 def test_serve_names_a_bad_setting(arguments, message):
     assert message in run("serve", *arguments).stderr
+
+
+@pytest.mark.parametrize(
+    ("settings", "host", "status"),
+    [
+        ({}, "localhost:8000", 200),
+        ({}, "[::1]:8000", 200),
+        ({}, "other.example", 403),
+        ({}, "127.0.0.1.other.example", 403),
+        ({}, "localhost@other.example", 403),
+        ({"allowed_hosts": "a.example,Proxy.example:443"}, "proxy.example.:8443", 200),
+        ({"allowed_hosts": "*"}, "other.example", 200),
+        ({"api_key": KEY}, "other.example", 200),
+        ({"api_key": KEY, "allowed_hosts": "proxy.example"}, "other.example", 403),
+        ({"host": "0.0.0.0"}, "hmax", 200),
+    ],
+)
+def test_a_keyless_loopback_server_answers_only_to_its_own_names(start, settings, host, status):
+    reply = start(**settings).get("/healthz", headers={"Host": host})
+    assert (reply.status_code, "--allowed-hosts" in reply.text) == (status, status == 403)

@@ -91,3 +91,32 @@ def test_list_and_ping(http):
     assert http.post("/v1/vision/custom/list").json() == {"success": True, "models": ["blobs"]}
     for path in ("/v1/status/ping", "/v1/server/status/ping"):
         assert http.get(path).json() == {"success": True}
+
+
+@pytest.mark.parametrize(
+    ("path", "fields", "label"),
+    [
+        ("detection?model=pets", {}, "cat"),
+        ("detection", {"model": "pets"}, "cat"),
+        ("custom/pets", {"model": "pets"}, "cat"),
+        ("detection?labels=car&labels=bus", {}, "car"),
+        ("detection?labels=bus", {"labels": ["car", "bus"]}, "car"),
+        ("detection?min_confidence=0.5", {"min_confidence": "0,5"}, "car"),
+    ],
+)
+def test_the_model_and_repeated_options_are_used(http, crowd, model_store, path, fields, label):
+    blob_model("cat").save(model_store / "pets.safetensors")
+    assert as_frigate(http, crowd, path, **fields).json()["predictions"][0]["label"] == label
+
+
+@pytest.mark.parametrize(
+    ("path", "fields"),
+    [
+        ("custom/blobs?model=pets", {}),
+        ("detection?min_confidence=0.2", {"min_confidence": 0.8}),
+        ("detection", {"max_detections": [1, 2]}),
+    ],
+)
+def test_two_values_for_one_option_are_refused(http, crowd, path, fields):
+    reply = as_frigate(http, crowd, path, **fields)
+    assert (reply.status_code, "is given twice" in reply.json()["error"]) == (422, True)

@@ -109,12 +109,9 @@ def test_uploads_together_are_bounded(start):
     eventually(lambda: metric(http, "hmax_upload_bytes") == 0)
 
 
-def test_the_pixel_limit_counts_enlarging_but_only_of_the_region(start, monkeypatch):
+def test_an_image_over_the_pixel_limit_is_refused(start):
     http = start(max_megapixels=0.05)
     assert "0.05 megapixels" in http.post("/v1/detect", content=blank(501)).json()["detail"]
-    monkeypatch.setattr(BlobModel, "searched_pixels", lambda _, w, h, options: 9 * w * h)
-    assert http.post("/v1/detect", content=blank(100)).status_code == 413
-    assert http.post("/v1/detect?region=0,0,50,50", content=blank(100)).status_code == 200
 
 
 def test_running_out_of_memory_is_a_refusal(http, monkeypatch):

@@ -14,7 +14,8 @@ def connect(http):
 def begin(http, body, length=None, path="/v1/detect"):
     """Send a request, or the start of one, and return its socket without waiting."""
     connection = connect(http)
-    head = f"POST {path} HTTP/1.1\r\nHost: test\r\nContent-Length: {length or len(body)}\r\n\r\n"
+    head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\n"
+    head += f"Content-Length: {length or len(body)}\r\n\r\n"
     connection.sendall(head.encode() + body)
     return connection
 

@@ -6,7 +6,7 @@ from fastapi import FastAPI, Request, Response
 
 from hmax.errors import OptionError
 from hmax.models.card import ModelInfo, ModelList
-from hmax.results import Result
+from hmax.results import Options, Result
 from hmax.server.access import Access
 from hmax.server.errors import UPLOAD_STATUSES, documented
 from hmax.server.explaining import Explained, ExplainQuery, explain_box
@@ -44,7 +44,7 @@ def add_routes(app: FastAPI, service: Service, access: Access) -> None:
         """The C1 orientation map at a detection's scale, and the prototypes that carried it."""
         query = read_query(ExplainQuery, request.scope["query_string"])
         model = await service.model(request, query.model)
-        options = model.resolve(query.as_options())
+        options = model.resolve(Options(labels=(query.label,)))
         async with service.upload(request) as upload:
             image = _only_image(upload, ExplainQuery.model_fields)
             return await service.run(
@@ -75,7 +75,7 @@ def add_routes(app: FastAPI, service: Service, access: Access) -> None:
 
 
 def _only_image(upload: Upload, option_names: Container[str]) -> bytes:
-    for name in upload.fields:
+    for name, _ in upload.fields:
         if name in option_names:
             raise OptionError(f"{name} belongs in the query string, not in the form.")
     return upload.image

@@ -13,6 +13,7 @@ from hmax.models.store import ModelStore
 from hmax.server import api, deepstack, operations, try_it
 from hmax.server.access import Access
 from hmax.server.errors import Refusing, add_error_handlers
+from hmax.server.hosts import HostCheck
 from hmax.server.metrics import Metrics
 from hmax.server.service import Service
 from hmax.server.settings import ServerSettings
@@ -56,6 +57,7 @@ def create_app(settings: ServerSettings | None = None, store: ModelStore | None 
     add_error_handlers(app)
 
     # From the inside out.
+    app.add_middleware(HostCheck, settings=settings)
     app.add_middleware(Refusing)
     if settings.cors_origins:
         app.add_middleware(

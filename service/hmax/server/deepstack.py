@@ -6,10 +6,10 @@ from urllib.parse import parse_qsl
 from fastapi import FastAPI, Request, Response
 from pydantic import BaseModel, Field
 
-from hmax.results import Detection, Options
+from hmax.results import Detection
 from hmax.server.access import Access
 from hmax.server.errors import UPLOAD_STATUSES, documented
-from hmax.server.schemas import as_json, upload_body
+from hmax.server.schemas import DetectQuery, as_json, by_name, upload_body
 from hmax.server.service import Service
 
 # Frigate stops reading at the first confidence below 0.4, and overruns its array at the 21st.
@@ -18,6 +18,7 @@ _FORM = upload_body(
     raw=False,
     min_confidence={"type": "number", "default": _DEFAULTS["min_confidence"]},
     max_detections={"type": "integer", "default": _DEFAULTS["max_detections"]},
+    model={"type": "string"},
     api_key={"type": "string"},
 )
 _LONGEST_KEY_FORM = 10_000
@@ -46,12 +47,12 @@ class ModelNames(Success):
 
 
 def add_routes(app: FastAPI, service: Service, access: Access) -> None:
-    async def predict(request: Request, name: str | None) -> Response:
+    async def predict(request: Request, name: str) -> Response:
         async with service.upload(request) as upload:
-            access.check(request, upload.fields.get("api_key", ""))
-            model = await service.model(request, name)
-            options = _options({**request.query_params, **upload.fields})
-            result = await service.detect(request, model, upload.image, options)
+            access.check(request, dict(upload.fields).get("api_key", ""))
+            query = _query([("model", name), *request.query_params.multi_items(), *upload.fields])
+            model = await service.model(request, query.model)
+            result = await service.detect(request, model, upload.image, query)
         predictions = list(map(_prediction, result.detections))
         return as_json(
             Predictions(success=True, predictions=predictions, duration=round(result.elapsed_ms))
@@ -67,8 +68,8 @@ def add_routes(app: FastAPI, service: Service, access: Access) -> None:
         openapi_extra=_FORM,
     )
     async def detect_with_default_model(request: Request) -> Response:
-        """Find objects with the default model."""
-        return await predict(request, None)
+        """Find objects with `model`, or else with the default model."""
+        return await predict(request, "")
 
     @app.post("/v1/vision/custom/list", tags=["deepstack"], responses=errors)
     async def list_model_names(request: Request) -> ModelNames:
@@ -76,7 +77,7 @@ def add_routes(app: FastAPI, service: Service, access: Access) -> None:
         async with service.upload(request) as upload:
             # With no file to send, clients encode the form as a query.
             text = b"".join(upload.images)[:_LONGEST_KEY_FORM].decode(errors="replace")
-            access.check(request, (dict(parse_qsl(text)) | upload.fields).get("api_key", ""))
+            access.check(request, dict(parse_qsl(text) + upload.fields).get("api_key", ""))
         models = await asyncio.to_thread(service.catalogue.usable)
         return ModelNames(success=True, models=[model.name for model in models])
 
@@ -98,12 +99,14 @@ def add_routes(app: FastAPI, service: Service, access: Access) -> None:
         return Success(success=True)
 
 
-def _options(fields: dict[str, str]) -> Options:
+def _query(fields: list[tuple[str, str]]) -> DetectQuery:
     """Clients send empty fields and fields of their own, and some write 0,4 for 0.4."""
-    given = {name: text for name in Options.model_fields if (text := fields.get(name, "").strip())}
-    if "min_confidence" in given:
-        given["min_confidence"] = given["min_confidence"].replace(",", ".")
-    return Options.checked(**(_DEFAULTS | given))
+    given = by_name(
+        (name, text.strip().replace(",", ".") if name == "min_confidence" else text.strip())
+        for name, text in fields
+        if name in DetectQuery.model_fields and text.strip()
+    )
+    return DetectQuery.checked(**(_DEFAULTS | given))
 
 
 def _prediction(found: Detection) -> Prediction:

@@ -9,7 +9,7 @@ from pydantic import ConfigDict, Field, field_validator
 
 from hmax.errors import OptionError
 from hmax.models.base import Model
-from hmax.results import LARGEST_SIZE, Box, Options, Record, read_corners
+from hmax.results import Box, Record, read_corners
 from hmax.server.schemas import Corners, CornersText, ModelName
 
 _MOST_CELLS_A_SIDE = 200
@@ -32,12 +32,6 @@ class ExplainQuery(Record):
     @classmethod
     def _read_box(cls, value: Any) -> Corners:
         return read_corners(value, "box")
-
-    def as_options(self) -> Options:
-        """The search that would cost as much."""
-        x_min, y_min, x_max, y_max = self.box
-        size = math.sqrt((x_max - x_min) * (y_max - y_min))
-        return Options(labels=(self.label,), min_size=min(max(size, 1), LARGEST_SIZE))
 
 
 class PrototypeMatch(Record):

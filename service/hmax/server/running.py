@@ -1,6 +1,5 @@
 """Run the application under uvicorn."""
 
-import ipaddress
 import logging
 import signal
 import socket
@@ -12,6 +11,7 @@ from hmax.errors import HmaxError
 from hmax.models.store import ModelStore
 from hmax.server.app import create_app
 from hmax.server.connections import Connection
+from hmax.server.hosts import is_loopback
 from hmax.server.settings import ServerSettings
 
 logger = logging.getLogger(__name__)
@@ -37,18 +37,22 @@ def run(settings: ServerSettings, store: ModelStore) -> None:
     server = make_server(settings, store)
     # uvicorn raises the signal again when it has finished; a clean stop should have status 0.
     signal.signal(signal.SIGTERM, server.handle_exit)
-    with _listen(settings.host, settings.port) as listener:
+    with listen(settings.host, settings.port) as listener:
         host, port = listener.getsockname()[:2]
         logger.info("Listening on http://%s:%d", f"[{host}]" if ":" in host else host, port)
-        if not (settings.api_key or ipaddress.ip_address(host).is_loopback):
+        if not (settings.api_key or is_loopback(host)):
             logger.warning("Anyone who can reach this port can use it; set HMAX_API_KEY.")
         server.run([listener])
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=family)
+        listener = socket.create_server((host, port), family=family)
     except OSError as error:
         reason = str(error.strerror).partition(" (while")[0]
         raise HmaxError(f"Cannot listen on {host}:{port}: {reason}.") from error
+    # Connections inherit this. Without it, an answer's body waits 40 ms for an acknowledgement;
+    # uvloop sets it by itself, but asyncio does not on a socket made this way.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

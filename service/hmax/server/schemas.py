@@ -1,12 +1,14 @@
 """What the routes take, as OpenAPI describes it."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Annotated, Any, TypeVar
-from urllib.parse import parse_qs
+from urllib.parse import parse_qsl
 
 from fastapi import Response
 from pydantic import BaseModel, Field, WithJsonSchema
 
+from hmax.errors import OptionError
 from hmax.results import Options, Record
 
 Query = TypeVar("Query", bound=Record)
@@ -29,8 +31,19 @@ class DetectQuery(Options):
 @lru_cache(maxsize=256)
 def read_query(kind: type[Query], query_string: bytes) -> Query:
     """Clients repeat their queries, and FastAPI's reading of one costs as much as all else here."""
-    given = parse_qs(query_string.decode(errors="replace"), keep_blank_values=True)
-    return kind.checked(**{name: v[0] if len(v) == 1 else v for name, v in given.items()})
+    pairs = parse_qsl(query_string.decode(errors="replace"), keep_blank_values=True)
+    return kind.checked(**by_name(pairs))
+
+
+def by_name(pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
+    """Options by name. Only `labels` can have several values."""
+    given: dict[str, Any] = {}
+    for name, value in pairs:
+        if name == "labels":
+            given.setdefault(name, []).append(value)
+        elif given.setdefault(name, value) != value:
+            raise OptionError(f"{name} is given twice, as {given[name]!r} and {value!r}.")
+    return given
 
 
 def query_parameters(kind: type[Record]) -> dict[str, Any]:

@@ -20,6 +20,7 @@ class ServerSettings(BaseSettings):
     default_model: str | None = None
     api_key: SecretStr | None = None
     cors_origins: Annotated[tuple[str, ...], NoDecode] = ()
+    allowed_hosts: Annotated[tuple[str, ...], NoDecode] = ()
     max_body_mb: float = Field(default=settings.MAX_BODY_MB, gt=0)
     max_megapixels: float = Field(default=settings.MAX_MEGAPIXELS, gt=0)
     queue_requests: int = Field(default=settings.QUEUE_REQUESTS, ge=1)
@@ -43,9 +44,22 @@ class ServerSettings(BaseSettings):
     @field_validator("cors_origins", mode="before")
     @classmethod
     def _split_origins(cls, value: Any) -> tuple[str, ...]:
-        text = value if isinstance(value, str) else ",".join(value)
-        origins = tuple(origin.rstrip("/") for origin in text.replace(",", " ").split())
+        origins = tuple(origin.rstrip("/") for origin in _items(value))
         for origin in origins:
             if origin != "*" and (origin.count("/") != 2 or "://" not in origin):
                 raise ValueError(f"A CORS origin is like https://app.example.com, not {origin!r}.")
         return origins
+
+    @field_validator("allowed_hosts", mode="before")
+    @classmethod
+    def _split_hosts(cls, value: Any) -> tuple[str, ...]:
+        hosts = tuple(_items(value))
+        for host in hosts:
+            if "/" in host or ("*" in host and host != "*"):
+                raise ValueError(f"An allowed host is like hmax.example.com or *, not {host!r}.")
+        return hosts
+
+
+def _items(value: Any) -> list[str]:
+    text = value if isinstance(value, str) else ",".join(value)
+    return text.replace(",", " ").split()

@@ -66,7 +66,7 @@ class Upload:
     """The parts named `image`, or else the whole body; and a form's other fields."""
 
     images: list[bytes]
-    fields: dict[str, str]
+    fields: list[tuple[str, str]]
 
     @property
     def image(self) -> bytes:
@@ -81,15 +81,15 @@ def unpack(body: bytes, content_type: str) -> Upload:
     media_type, parameters = parse_options_header(content_type)
     boundary = parameters.get(b"boundary")
     if media_type.lower() != b"multipart/form-data" or not boundary or b"--" + boundary not in body:
-        return Upload([body], {})
+        return Upload([body], [])
     parts = _form_parts(body, boundary)
     return Upload(
         [content for name, content in parts if name == "image"],
-        {
-            name: content[:_MAX_FIELD_BYTES].decode(errors="replace")
+        [
+            (name, content[:_MAX_FIELD_BYTES].decode(errors="replace"))
             for name, content in parts
             if name != "image"
-        },
+        ],
     )
 
 

@@ -47,7 +47,8 @@ export function showFindings(result, shown, card, choose) {
   byId("count").textContent = shown.length;
   byId("nothing").hidden = shown.length > 0;
   byId("nothing").textContent = whyNothing(result, card);
-  byId("json").textContent = JSON.stringify({ ...result, detections: shown }, null, 2);
+  const truncated = result.truncated && shown.length === result.detections.length;
+  byId("json").textContent = JSON.stringify({ ...result, detections: shown, truncated }, null, 2);
   return (chosen) => {
     for (const { found, box, button } of views) {
       box.classList.toggle("chosen", found === chosen);

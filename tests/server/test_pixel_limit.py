@@ -1,0 +1,33 @@
+"""The pixel limit, with a real model of each method."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from hmax.models import store
+from hmax.models.store import SHIPPED_FOLDER
+from tests.images.pictures import saved
+
+FILES = [
+    SHIPPED_FOLDER / "street.safetensors",
+    SHIPPED_FOLDER / "street-ebim.safetensors",
+    Path(__file__).parents[1] / "fixtures/window-paper.safetensors",
+]
+BLANK = saved(Image.new("L", (640, 480)), "PNG")
+
+
+@pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
+def test_it_counts_what_a_search_enlarges_beyond_the_default(start, model_store, monkeypatch, file):
+    monkeypatch.setitem(store.KINDS, "window", ("hmax.models.window", "WindowModel"))
+    shutil.copy(file, model_store / "blobs.safetensors")
+    http = start(wait=False, max_megapixels=1)
+
+    def post(query):
+        return http.post(f"/v1/detect?{query}", content=BLANK)
+
+    assert "over the limit of 1;" in post("min_size=10").json()["detail"]
+    assert "over the limit of 1;" in post("max_size=12").json()["detail"]
+    for query in ("", "min_size=200", "min_size=10&region=0,0,40,40", "min_size=5000"):
+        assert post(query).status_code == 200, query
