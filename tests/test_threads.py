@@ -1,3 +1,4 @@
+import _thread
 import math
 import os
 import subprocess
@@ -93,3 +94,46 @@ def test_a_helper_gets_the_core_of_a_caller_that_waits_for_it(monkeypatch):
 def test_an_error_on_any_thread_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         threads.parallel_map(lambda item: 1 / item, range(-50, 50))
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_has_helpers_and_keeps_no_item():
+    code = """
+import os, threading, time, weakref
+from hmax import threads
+threads.set_threads(2)
+class Item: pass
+both = threading.Barrier(2, timeout=20)
+threads.parallel_map(lambda _: both.wait(), range(2))
+if os.fork():
+    raise SystemExit(os.waitstatus_to_exitcode(os.wait()[1]))
+kept = weakref.WeakSet(threads.parallel_map(lambda _: (both.wait(), Item())[1], range(2)))
+while kept:
+    time.sleep(0.01)
+os._exit(0)
+"""
+    subprocess.run([sys.executable, "-W", "ignore", "-c", code], check=True, timeout=60)
+
+
+@pytest.mark.usefixtures("three_threads")
+def test_ctrl_c_does_not_wait_for_a_job_which_then_stops_on_every_thread():
+    released, ended, started = threading.Event(), threading.Event(), []
+    both = threading.Barrier(2, _thread.interrupt_main, 20)
+
+    def fit(_):
+        both.wait()
+        released.wait(20)  # as if in compiled code
+        threads.parallel_map(started.append, range(9))
+
+    def job():
+        try:
+            threads.parallel_map(fit, range(2))
+        finally:
+            ended.set()
+
+    with pytest.raises(KeyboardInterrupt):
+        threads.interruptibly(job)
+    assert not ended.is_set()
+    released.set()
+    assert ended.wait(20)
+    assert started == []

@@ -9,8 +9,9 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar, copy_context
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
@@ -30,9 +31,11 @@ _LIBRARY_VARIABLES = (
 )
 
 _ITEMS_AHEAD_A_THREAD = 4  # so that one slow item does not leave the other threads idle
+_SECONDS_BETWEEN_SIGNAL_CHECKS = 0.1  # not every system wakes a waiting thread for a signal
 
 _threads: int | None = None
 _working: set[int] = set()  # the threads now inside `counted_as_working`
+_abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 
 
 def cpu_quota(cgroup: Path = Path("/sys/fs/cgroup")) -> float:
@@ -83,6 +86,40 @@ def _pool(threads: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, thread_name_prefix="hmax")
 
 
+def _forget_threads() -> None:
+    """A forked child has none of them, and work queued for them would be held for ever."""
+    _pool.cache_clear()
+    _working.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_threads)
+
+
+def interruptibly(job: Callable[[], Output]) -> Output:
+    """`job()`, which Ctrl-C leaves at once, even while it is in compiled code.
+
+    The job runs on another thread, and ends at its next `stop_if_abandoned`.
+    """
+    abandoned, context = threading.Event(), copy_context()
+    context.run(_abandoned.set, abandoned)
+    runner = ThreadPoolExecutor(1, thread_name_prefix="hmax-job")
+    try:
+        future = runner.submit(context.run, job)
+        while not wait([future], _SECONDS_BETWEEN_SIGNAL_CHECKS).done:
+            pass
+        return future.result()
+    finally:
+        abandoned.set()
+        runner.shutdown(wait=False)
+
+
+def stop_if_abandoned() -> None:
+    """For long loops. `parallel_map` calls it before each item."""
+    if (abandoned := _abandoned.get()) and abandoned.is_set():
+        raise CancelledError
+
+
 @contextmanager
 def counted_as_working() -> Iterator[None]:
     """Mark this thread as busy, so that `parallel_map` on others leaves it a core."""
@@ -105,8 +142,13 @@ def parallel_map(function: Callable[[Item], Output], items: Iterable[Item]) -> l
     """
     threads = thread_count()
     pending = deque(enumerate(items))
+
+    def run(item: Item) -> Output:
+        stop_if_abandoned()
+        return function(item)
+
     if threads == 1 or len(pending) < 2:
-        return [function(item) for _, item in pending]
+        return [run(item) for _, item in pending]
     outputs: dict[int, Output] = {}
     helpers: list[Future[None]] = []
 
@@ -116,7 +158,7 @@ def parallel_map(function: Callable[[Item], Output], items: Iterable[Item]) -> l
         except IndexError:  # another thread took the last one
             return
         try:
-            outputs[index] = function(item)
+            outputs[index] = run(item)
         except BaseException:
             pending.clear()
             raise
@@ -130,7 +172,7 @@ def parallel_map(function: Callable[[Item], Output], items: Iterable[Item]) -> l
         busy = max(len(_working), 1 + sum(not helper.done() for helper in helpers))
         for _ in range(min(threads - busy, len(pending) - 1)):
             with suppress(RuntimeError):  # pools close as soon as the main thread ends
-                helpers.append(_pool(threads).submit(help_out))
+                helpers.append(_pool(threads).submit(copy_context().run, help_out))
 
     try:
         with counted_as_working():

@@ -13,6 +13,7 @@ import pytest
 import hmax
 from benchmarks.serving import HMAX, serving
 from benchmarks.traffic import one_by_one, send
+from tests import shapes
 from tests.images.pictures import picture, png, saved
 from tests.server.wire import answer, begin, metric
 from tests.waiting import eventually
@@ -77,3 +78,14 @@ def test_a_port_in_use_is_named():
         ended = subprocess.run([*HMAX, "serve", "--port", port], capture_output=True, text=True)
     assert ended.returncode == 1
     assert f"Cannot listen on 127.0.0.1:{port}: Address already in use." in ended.stderr
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_ctrl_c_ends_training_with_no_model_and_no_traceback(tmp_path, model_store, preset):
+    shapes.write_crops(tmp_path, face=60, background=60)
+    command = [*HMAX, "train", tmp_path, "--name", "mine", "--preset", preset]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as training:
+        next(line for line in training.stderr if "%" in line and " 0%" not in line)
+        training.send_signal(signal.SIGINT)
+        assert "Traceback" not in training.stderr.read()
+    assert (training.returncode, list(model_store.iterdir())) == (130, [])

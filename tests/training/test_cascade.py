@@ -71,10 +71,11 @@ def test_one_model_finds_each_of_its_labels_with_tight_boxes(model):
 
 
 def test_the_seed_alone_decides_the_model_and_progress_reaches_the_end(model, dataset, threads):
-    threads(1 if thread_count() > 1 else 3)
-    shares = []
-    again = hmax.train(dataset, progress=lambda _, share: shares.append(share))
-    assert again.version == model.version
+    for count in (1, 3):
+        threads(count)
+        shares = []
+        again = hmax.train(dataset, progress=lambda _, share, seen=shares: seen.append(share))
+        assert again.version == model.version
     assert (min(shares), max(shares)) == (0, pytest.approx(1))
 
 

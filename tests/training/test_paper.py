@@ -8,6 +8,7 @@ import hmax
 from hmax.boxes import sizes
 from hmax.datasets import Dataset
 from hmax.errors import DatasetError, TooLargeError
+from hmax.results import Options
 from hmax.training import paper
 from tests import shapes
 
@@ -46,8 +47,10 @@ def test_the_same_seed_gives_the_same_model(model, dataset):
 
 @pytest.mark.parametrize(("low", "high"), [(70, 70), (66, 75), (90, 130), (40, 45)])
 def test_only_the_sizes_asked_for_are_searched(model, low, high):
-    result = model.detect(SCENE, min_confidence=0, min_size=low, max_size=high)
-    assert high - 0.1 < sizes(shapes.boxes_of(result)).max() * 1.15 < 1.15 * high + 0.1
+    scene, _ = shapes.scene(0, (model.labels[0], 20, 30, high))
+    found = sizes(model.find(scene, Options(min_confidence=0, min_size=low, max_size=high)).boxes)
+    assert low - 0.1 < found.min() <= found.max() < high + 0.1
+    assert found[0] * 1.15 > high - 0.1
 
 
 @pytest.mark.parametrize("image", [np.full((200, 300), 99, np.uint8), SCENE[:30], SCENE[:1, :1]])

@@ -4,13 +4,15 @@ import contextlib
 import functools
 import hashlib
 import os
+import pickle
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
-from numba.core import caching
+from numba.core import caching, serialize
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -21,7 +23,7 @@ _njit: Any = functools.partial(
 
 @functools.cache
 def _engine_digest() -> str:
-    sources = sorted(Path(__file__).parent.glob("*.py"))
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
 
 
@@ -41,20 +43,36 @@ class _Locator(caching.UserWideCacheLocator):
 
 
 class _CacheImpl(caching.CompileResultCacheImpl):
+    """Entries carry a checksum, as damaged machine code would crash or give wrong answers."""
+
     _locator_classes = [_Locator]  # noqa: RUF012
+
+    def reduce(self, cres: Any) -> tuple[bytes, int]:
+        payload = serialize.dumps(super().reduce(cres))  # type: ignore[no-untyped-call]
+        return payload, zlib.crc32(payload)
+
+    def rebuild(self, target_context: Any, entry: tuple[bytes, int]) -> Any:
+        payload, checksum = entry
+        if zlib.crc32(payload) != checksum:
+            raise ValueError("The cached kernel is damaged.")
+        return super().rebuild(target_context, pickle.loads(payload))  # type: ignore[no-untyped-call]
 
 
 class _Cache(caching.FunctionCache):
-    """A cache that may be read-only or absent: the kernel is then compiled in memory."""
+    """A cache that may be damaged, read-only or absent: the kernel is then compiled again."""
 
     _impl_class = _CacheImpl
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        with contextlib.suppress(OSError):
+        try:
             return super().load_overload(sig, target_context)  # type: ignore[no-untyped-call]
+        except Exception:  # a damaged pickle raises almost anything
+            with contextlib.suppress(OSError):
+                self.flush()  # type: ignore[no-untyped-call]
+            return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(Exception):  # it reads the index, which may be beyond repair
             super().save_overload(sig, data)  # type: ignore[no-untyped-call]
 
 

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from hmax.features.lanes import Array
 from hmax.models.linear import Linear
+from hmax.threads import stop_if_abandoned
 from hmax.training.linear import fit_svm
 from hmax.training.svm import standardise
 
@@ -43,6 +44,7 @@ def boost(
     normals = np.zeros((len(shares), count * width), np.float32)
     biases = np.zeros(len(shares), np.float32)
     for index, share in enumerate(shares):
+        stop_if_abandoned()
         if fixed is None:
             contrast = (weights * (signs - weights @ signs)).astype(np.float32) @ standard
             merit = np.where(available, np.square(contrast).reshape(-1, width).sum(axis=1), -1)

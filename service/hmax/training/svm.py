@@ -8,6 +8,7 @@ from sklearn.svm import SVC
 
 from hmax.features.lanes import Array
 from hmax.models.linear import Linear
+from hmax.threads import stop_if_abandoned
 
 Indices = NDArray[np.intp]
 
@@ -75,6 +76,7 @@ def _fit_pairs(
     weights: NDArray[np.float64] | None = None,
 ) -> tuple[Array, Array]:
     """Normals and biases. LIBSVM is fastest on a Gram matrix that BLAS has made."""
+    stop_if_abandoned()
     svm = SVC(C=softness / standard.shape[1], kernel="precomputed")
     svm.fit(standard @ standard.T, classes, sample_weight=weights)
     duals, ends = svm.dual_coef_.astype(np.float32), svm.n_support_.cumsum()

@@ -10,6 +10,7 @@ from hmax.features.lanes import LANES, Array, aligned
 from hmax.features.pyramid import Integers
 from hmax.features.templates import OUTPUTS
 from hmax.models.cascade.verifier import Frame, Verifier
+from hmax.threads import stop_if_abandoned
 from hmax.training.cascade.adam import Adam
 from hmax.training.cascade.examples import Examples
 from hmax.training.clustering import cluster, whitening
@@ -62,6 +63,7 @@ class Learner:
         """Go on until this share of the steps is done."""
         parts = self._s2, self._s3, self._weights, self._biases
         while self._done < share * self._steps:
+            stop_if_abandoned()
             self._done += 1
             gradients = self._gradients(pool, self._rng.integers(len(pool.maps), size=_BATCH))
             cooling = 0.5 + 0.5 * math.cos(math.pi * self._done / self._steps)

@@ -17,6 +17,7 @@ CROPS_A_MOSAIC = 6
 
 _COLUMNS, _ROWS = 3, 4
 _GAP = 36  # pixels between crops, on average
+_LEAST_GROUND = 16  # pixels a side; smaller pieces would take minutes to fill a mosaic
 _FEATHER = 4
 _RIMS = 0, 2, 4, 6, 9
 _TRIM = 0.12
@@ -45,6 +46,7 @@ def make_mosaic(
             source = pictures.read(grounds[int(rng.integers(len(grounds)))]).grey
         else:
             source = _scrambled(objects[rng.integers(len(objects))].grey, rng)
+        zoom = max(zoom, _LEAST_GROUND / min(source.shape))
         part = _piece(source, math.ceil(width / zoom), math.ceil(height / zoom), rng)
         return _piece(np.asarray(cv2.resize(part, None, fx=zoom, fy=zoom)), width, height, rng)
 

@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from hmax.datasets import Dataset, Sample
 from hmax.errors import DatasetError
@@ -58,9 +57,7 @@ def train_cascade(dataset: Dataset, request: Request) -> WindowModel:
         return scanner, validation.run_trials(scanner, unseen, rng)
 
     jobs = [partial(fit_without, fold, rng.spawn(1)[0]) for fold in [set(), *folds]]
-    # The pool has the cores, and BLAS on several threads would sum in another order.
-    with threadpool_limits(1):
-        fits = parallel_map(lambda job: job(), jobs)
+    fits = parallel_map(lambda job: job(), jobs)
     every = [trial for _, own in fits for trial in own]
     trials = {label: validation.trials_of(every, label) for label in labels}
 

@@ -1,0 +1,25 @@
+import pytest
+
+from hmax.features.jit import kernel
+
+
+def triple(value):
+    return 3 * value
+
+
+def zeroed_inside(content):
+    start = content.find(b"ELF") + 64 if b"ELF" in content else len(content) // 2
+    return content[:start] + bytes(64) + content[start + 64 :]
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+@pytest.mark.parametrize("damage", [lambda _: b"", lambda whole: whole[:-40], zeroed_inside])
+def test_a_damaged_cache_is_compiled_again_and_mended(tmp_path, monkeypatch, suffix, damage):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    kernel(triple)(1)
+    (file,) = tmp_path.rglob(f"*.{suffix}")
+    file.write_bytes(damage(file.read_bytes()))
+    for hits in (0, 1):
+        fresh = kernel(triple)
+        assert fresh(5) == 15
+        assert sum(fresh.stats.cache_hits.values()) == hits
