@@ -1,4 +1,5 @@
 import io
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -63,6 +64,15 @@ def test_paths_and_pil_images_are_turned_upright(tmp_path):
     with Image.open(path) as opened:
         for source in (path, str(path), opened, bytearray(path.read_bytes())):
             np.testing.assert_array_equal(read_grey(source), GREY)
+
+
+@pytest.mark.parametrize("name", ["png 16-bit colour", "png 12 bits in 16, colour"])
+def test_deep_colour_is_read_from_a_pipe(name):
+    reader, writer = os.pipe()
+    os.write(writer, FILES[name])
+    os.close(writer)
+    np.testing.assert_array_equal(read_grey(f"/dev/fd/{reader}"), GREY)
+    os.close(reader)
 
 
 def test_values_that_are_not_numbers_are_black():

@@ -54,13 +54,13 @@ def _read(source: ImageSource, mode: Mode) -> NDArray[np.uint8]:
         )
     with open_image(source) as image:
         image.draft(mode, None)  # a JPEG then decodes straight to grey
-        pixels = _pixels(_at_full_depth(image, source), mode)
+        pixels = _pixels(_at_full_depth(image), mode)
         turn = upright_turn(image)
     del image  # before turning makes another copy
     return _upright(pixels, turn, mode)
 
 
-def _at_full_depth(image: ImageFile.ImageFile, file: EncodedImage) -> Image.Image:
+def _at_full_depth(image: ImageFile.ImageFile) -> Image.Image:
     """Pillow keeps only the high bytes of 16-bit colour, which is 16 levels of 12-bit data.
 
     Decoding again in the other byte order gives the low bytes.
@@ -70,10 +70,11 @@ def _at_full_depth(image: ImageFile.ImageFile, file: EncodedImage) -> Image.Imag
     tiles = [_in_other_byte_order(tile) for tile in image.tile]
     if tiles == image.tile:
         return image
+    assert image.fp is not None
+    again = Image.open(image.fp, formats=[image.format])  # the same stream: a pipe opens only once
+    again.tile = tiles
     pixels = _in_strips(image, lambda strip: np.array(strip).astype(np.uint16) << 8)
-    with open_image(file) as again:
-        again.tile = tiles
-        pixels |= _in_strips(again, np.array)
+    pixels |= _in_strips(again, np.array)
     del again
     return _from_array(pixels)
 
