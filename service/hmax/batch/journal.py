@@ -50,13 +50,12 @@ class Journal:
         """Drop the lines of those `paths` that have changed, and follow those that have moved."""
         if not self._entries:
             return
-        locations = {entry.image: "" for entry in self._entries}
-        locations = {image: self._notes.location(image) for image in locations}
+        locations = {entry.image: self._notes.location(entry.image) for entry in self._entries}
         current = {os.path.realpath(path): path for path in paths}
         # A folder has a line if it could not be read, or was empty.
         folders = {str(up) for down in {Path(at).parent for at in current} for up in _upwards(down)}
         asked = [image for image, at in locations.items() if at in current or at in folders]
-        changed = parallel_map(lambda image: self._has_changed(image, locations[image]), asked)
+        changed = parallel_map(self._has_changed, asked)
         stale = {image for image, has_changed in zip(asked, changed, strict=True) if has_changed}
         known = set(locations.values())
         moved = self._moves(
@@ -99,11 +98,11 @@ class Journal:
             entries.sort(key=lambda entry: self._order.get(self._notes.location(entry.image), last))
             self._rewrite(entries, {})
 
-    def _has_changed(self, image: str, location: str) -> bool:
+    def _has_changed(self, image: str) -> bool:
         """A file that is now missing or unreadable keeps its result."""
         if not (earlier := self._notes.fingerprints.get(image)):
             return self._notes.exists(image)
-        now = fingerprint_of(location, earlier) or earlier
+        now = fingerprint_of(self._notes.location(image), earlier) or earlier
         if now.digest == earlier.digest:
             self._notes.add(image, now)
         return now.digest != earlier.digest
@@ -147,7 +146,7 @@ class Journal:
             try:
                 line = json.loads(text)
                 entry = _Entry(os.fspath(line["image"]), line.get("frame"), end)
-                hash(entry)
+                hash(entry)  # a frame that is a list cannot be ours
                 is_same_model = "error" in line or line["model_version"] == self._version
             except (ValueError, KeyError, TypeError, RecursionError):
                 raise OptionError(

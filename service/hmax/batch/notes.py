@@ -32,11 +32,14 @@ class Notes:
             )
         self._folder = os.path.realpath(Path(home, (earlier or head)["folder"]))
         self._is_here = self._folder == here
+        self._locations: dict[str, str] = {}
         self._stream = self._path.open("ab", buffering=0)
 
     def location(self, image: str) -> str:
         """The real path of a line's `image`."""
-        return os.path.realpath(Path(self._folder, image))
+        if image not in self._locations:
+            self._locations[image] = os.path.realpath(Path(self._folder, image))
+        return self._locations[image]
 
     def exists(self, image: str) -> bool:
         """Also true of a pipe, which has no real path."""

@@ -57,6 +57,7 @@ def _holds_labels(file: Path, image_names: set[str]) -> bool:
 def unused(source: Source, listings: Iterable[Listing], format_name: str) -> dict[Path, str]:
     """The reason for each image, label file and subfolder that no listing has dealt with."""
     known = _files_of(listings)
+    in_use = _with_folders_above(known)
     reasons: dict[Path, str] = {}
     for folder in map(source.contents, sorted(source.surveyed)):
         own = folder.unreadable | folder.passed_over
@@ -64,12 +65,11 @@ def unused(source: Source, listings: Iterable[Listing], format_name: str) -> dic
         for file in label_files(folder, known):
             is_readable = os.access(file, os.R_OK)
             own[file] = f"is not read as {format_name}" if is_readable else "cannot be opened"
-        in_use = _with_folders_above([*own, *known])
+        dealt_with = in_use | _with_folders_above(own)
         for subfolder in folder.subfolders:
-            if subfolder not in in_use and subfolder.parent in in_use:
+            if subfolder not in dealt_with and subfolder.parent in dealt_with:
                 own[subfolder] = "holds no image or label file"
         reasons |= own
-    in_use = _with_folders_above(known)
     reasons = {path: reason for path, reason in reasons.items() if path not in in_use}
     # It may have been reached through a link.
     real_known = set(map(os.path.realpath, in_use if reasons else ()))

@@ -73,6 +73,11 @@ class Listing:
     def skip(self, file: Path | str, reason: str) -> None:
         self.skipped.append((file, reason))
 
+    def skip_all(self, other: "Listing", reason: str) -> None:
+        """Account for the files of `other`, without using its images."""
+        self.skipped += other.skipped + [(entry.image, reason) for entry in other.entries]
+        self.files |= other.files
+
     def extend(self, other: "Listing") -> None:
         self.entries += other.entries
         self.declared |= other.declared

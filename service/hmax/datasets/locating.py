@@ -1,7 +1,7 @@
 """Find the file that a label means, though its path was written elsewhere, or as a URL."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from itertools import takewhile
 from operator import eq
@@ -22,6 +22,8 @@ from hmax.datasets.names import (
 from hmax.datasets.source import IMAGE_FOLDERS, LABEL_FOLDERS, Source
 from hmax.datasets.splits import role_of
 from hmax.images import IMAGE_SUFFIXES
+
+NOT_FOUND = "image not found"
 
 _USUAL_FOLDERS = IMAGE_FOLDERS | LABEL_FOLDERS
 _AS_WRITTEN = 10**6  # a rank above any number of shared folders
@@ -103,9 +105,15 @@ class Locator:
                 listing.skip(reference.written, f"{found} (named in {reference.file.name})")
         return entries
 
-    def namesakes(self, name: str) -> list[Path]:
-        """The files called so, whatever their case, suffix and folder."""
-        return self._index.get(("", fold(name))) or self._index.get(("", stem_of(name)), [])
+    def namesakes(self, name: str, folders: Iterable[str] = ()) -> list[Path]:
+        """The files called so, whatever their case and suffix.
+
+        With `folders`, only those in the one that has the fewest.
+        """
+        for stem in (fold(name), stem_of(name)):
+            if ("", stem) in self._index:
+                return min((self._index.get((key, stem), []) for key in ("", *folders)), key=len)
+        return []
 
     @cached_property
     def root(self) -> Path:
@@ -145,7 +153,11 @@ class Locator:
             foreign = named if reference.is_alone or _telling(written) else set()
             mentioned = {*written, *above, fold(reference.subset)}
             matches = []
-            for file in self._namesakes_in(path.name, needed, is_upload):
+            if is_upload:
+                files = self._by_upload_name.get(as_uploaded(stem_of(path.name)), [])
+            else:
+                files = self.namesakes(path.name, needed)
+            for file in files:
                 folders = self.folders_of(file.parent)
                 shared = _shared(folded(file.parent.parts)[::-1], written[::-1])
                 parting = self._folder_names.intersection(written[::-1][shared : shared + 1])
@@ -201,14 +213,6 @@ class Locator:
             for reference, match in zip(references, matches, strict=True)
         ]
 
-    def _namesakes_in(self, name: str, folders: set[str], is_upload: bool) -> list[Path]:
-        if is_upload:
-            return self._by_upload_name.get(as_uploaded(stem_of(name)), [])
-        for stem in (fold(name), stem_of(name)):
-            if ("", stem) in self._index:
-                return min((self._index.get((key, stem), []) for key in ("", *folders)), key=len)
-        return []
-
     def _named_by(self, reference: Reference) -> Iterator[str]:
         yield from _telling(folded(PureWindowsPath(reference.written).parent.parts))[-1:]
         if reference.is_alone and reference.file.parent not in self._parents:
@@ -251,7 +255,7 @@ def _outcome(
     reference: Reference, match: _Match, claims: list[tuple[Reference, tuple[int, ...]]]
 ) -> Path | str:
     if not match.files:
-        return "image not found"
+        return NOT_FOUND
     if len(match.files) > 1:
         return f"could be {match.files[0]} or {match.files[1]}"
     for rival, rank in claims:
@@ -260,7 +264,7 @@ def _outcome(
         )
         if not is_same and rank >= match.rank:
             other = rival.file if rival.is_alone else rival.written
-            return f"image not found, unless it is {match.files[0]}, which {other} also names"
+            return f"{NOT_FOUND}, unless it is {match.files[0]}, which {other} also names"
     return match.files[0]
 
 

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 from hmax.datasets import parsing, shapes
 from hmax.datasets.formats import per_image
 from hmax.datasets.listing import Annotation, Corners, Listing, Splits
-from hmax.datasets.locating import Locator, Reference
+from hmax.datasets.locating import NOT_FOUND, Locator, Reference
 from hmax.datasets.source import Source, contains
 from hmax.datasets.splits import UNASSIGNED
 from hmax.errors import DatasetError
@@ -34,9 +34,7 @@ def read(source: Source) -> Splits:
     unlisted = per_image.joined(own for file, own in listings.items() if file not in listed_files)
     if len(splits) == 1:  # a second split would change which one is the default
         (only,) = splits.values()
-        only.skipped += unlisted.skipped
-        only.skipped += [(entry.image, "is in no list of ImageSets") for entry in unlisted.entries]
-        only.files |= unlisted.files
+        only.skip_all(unlisted, "is in no list of ImageSets")
     elif unlisted.files:
         splits[UNASSIGNED] = unlisted
     next(iter(splits.values())).files.update(lists)
@@ -65,7 +63,7 @@ def _read_list(listed: Path, listings: dict[Path, Listing], locator: Locator) ->
     listing = per_image.joined(listings[file] for file in found if isinstance(file, Path))
     for reference, reason in zip(references, found, strict=True):
         if isinstance(reason, str):
-            why = reason.replace("image not found", "has no XML file")
+            why = reason.replace(NOT_FOUND, "has no XML file")
             listing.skip(reference.written, f"is in {listed.name} but {why}")
     return listing
 

@@ -82,9 +82,7 @@ class _Reader:
             listing.declared = set(config.names.values())
             listing.files.update(filter(None, (config.file, config.names_file)))
             for stray in strays:
-                listing.skipped += stray.skipped
-                listing.skipped += [(entry.image, "is in no split") for entry in stray.entries]
-                listing.files |= stray.files
+                listing.skip_all(stray, "is in no split")
             labelled = (os.path.realpath(own.image) in self._by_image for own in listing.entries)
             if count := len(listing.entries) - sum(labelled):
                 listing.notes.append(
@@ -133,9 +131,9 @@ class _Reader:
         unlabelled = {
             image: self._listing_of(image)
             for image in locator.files
-            if (image.parent in in_use or "images" in locator.folders_of(image.parent))
-            and (image.is_relative_to(home) or image.parent in in_use)
-            and os.path.realpath(image) not in self._by_image
+            if image.parent in in_use
+            or (image.is_relative_to(home) and "images" in locator.folders_of(image.parent))
+            if os.path.realpath(image) not in self._by_image
         }
         splits = per_image.split_by_folder(self._by_file | unlabelled, home)
         order = {image: rank for rank, image in enumerate(locator.files)}

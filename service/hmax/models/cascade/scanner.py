@@ -69,7 +69,9 @@ class CascadeScanner(Scanner):
         self, grey: Grey, label_ids: Sequence[int], min_size: float | None, max_size: float | None
     ) -> list[Scan]:
         if min_size or max_size:
-            self._check_work(grey.shape[1], len(grey), label_ids, min_size, max_size)
+            height, width = grey.shape
+            pixels = self.searched_pixels(width, height, label_ids, min_size, max_size)
+            self._check_work(pixels, grey.size)
         pyramid = build_pyramid(grey)
         proposals = self.propose(pyramid, self._min_sizes(min_size, max_size), max_size, label_ids)
         scans = parallel_map(lambda own: self.settle(pyramid, own, proposals[own]), label_ids)
@@ -81,18 +83,10 @@ class CascadeScanner(Scanner):
             for label_id, gate in enumerate(self.gates)
         }
 
-    def _check_work(
-        self,
-        width: int,
-        height: int,
-        label_ids: Sequence[int],
-        min_size: float | None,
-        max_size: float | None,
-    ) -> None:
+    def _check_work(self, pixels: float, image_pixels: int) -> None:
         """Tiles bound the memory, so this bounds time: to the largest image's default search."""
         zoom = self.proposer.window_pixels / min(gate.min_size for gate in self.gates)
-        limit = max(MAX_PIXELS, width * height) * max(zoom, 1) ** 2
-        pixels = self.searched_pixels(width, height, label_ids, min_size, max_size)
+        limit = max(MAX_PIXELS, image_pixels) * max(zoom, 1) ** 2
         if pixels > limit:
             raise TooLargeError(
                 f"So small a size would enlarge the image to {pixels / 1e6:,.0f} megapixels, and "
