@@ -125,3 +125,35 @@ def sample(path, boxes=(), labels=None, ignored=None, size=(300, 200)):
     labels, never = tuple(labels or ["face"] * len(boxes)), np.zeros(len(boxes), np.bool_)
     flags = never if ignored is None else np.array(ignored)
     return Sample(Path(path), *size, boxes, labels, flags, never, frozenset({"face", *labels}))
+
+
+RED, GREEN = (230, 60, 60), (40, 157, 60)  # equally bright
+
+
+def lamps(seed):
+    """A colour image with a red disc, a green one and a grey one, and the first two's boxes."""
+    rng = np.random.default_rng(seed)
+    image, boxes = np.dstack([ground(rng, 120, 240)] * 3), []
+    for third, colour in zip(rng.permutation(3), (RED, GREEN, (111,) * 3), strict=True):
+        x, y, radius = rng.integers((80 * third + 30, 30, 18), (80 * third + 50, 90, 26)).tolist()
+        cv2.circle(image, (x, y), radius + 2, (10, 10, 10), -1, cv2.LINE_AA)
+        cv2.circle(image, (x, y), radius, colour, -1, cv2.LINE_AA)
+        boxes.append([x - radius, y - radius, x + radius, y + radius])
+    return image, np.array(boxes[:2], np.float32)
+
+
+def lamp_scenes(root, count):
+    samples = []
+    for index in range(count):
+        image, boxes = lamps(1000 + index)
+        Image.fromarray(image).save(root / f"{index}.png")
+        samples.append(sample(root / f"{index}.png", boxes, ["red", "green"], size=(240, 120)))
+    return Dataset(tuple(samples), ("green", "red"))
+
+
+def lamp_video(root):
+    """One frame, `lamps(0)`."""
+    video = cv2.VideoWriter(str(root / "a.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 5, (240, 120))
+    video.write(lamps(0)[0][..., ::-1])
+    video.release()
+    return root / "a.avi"

@@ -27,6 +27,11 @@ def cascade(two_label_scenes):
 
 
 @pytest.fixture(scope="session")
+def lamp_detector(tmp_path_factory):
+    return hmax.train(shapes.lamp_scenes(tmp_path_factory.mktemp("lamps"), 6))
+
+
+@pytest.fixture(scope="session")
 def face_scenes(tmp_path_factory):
     return shapes.scenes(tmp_path_factory.mktemp("scenes"), 24, "face")
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from hmax.client import AsyncClient, Client
     from hmax.errors import HmaxError
+    from hmax.evaluation.api import evaluate
     from hmax.models.base import Model
     from hmax.models.store import load
     from hmax.results import Box, Detection, LabelScore, Result
@@ -24,6 +25,7 @@ __all__ = [
     "LabelScore",
     "Model",
     "Result",
+    "evaluate",
     "load",
     "set_threads",
     "train",
@@ -39,6 +41,7 @@ _HOMES = {
     "LabelScore": "results",
     "Model": "models.base",
     "Result": "results",
+    "evaluate": "evaluation.api",
     "load": "models.store",
     "set_threads": "threads",
     "train": "training",

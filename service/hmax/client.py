@@ -21,7 +21,7 @@ from pydantic import BaseModel, ValidationError
 
 from hmax.errors import HTTP_STATUSES, ImageError, ServerError
 from hmax.models.card import ModelInfo, ModelList
-from hmax.results import DEFAULT_MIN_CONFIDENCE, Options, Result
+from hmax.results import Options, Result
 from hmax.settings import HOST, PORT
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ Http = TypeVar("Http", httpx2.Client, httpx2.AsyncClient)
 
 _ERRORS = {status: kind for kind, status in HTTP_STATUSES.items()}
 _LONGEST_WAIT_SECONDS = 30
-_MOST_UNCOMPRESSED_PIXELS = 4_000_000
+_MOST_UNCOMPRESSED_BYTES = 7_000_000  # a full HD frame
 
 
 class _Base(Generic[Http]):
@@ -103,7 +103,7 @@ class Client(_Base[httpx2.Client]):
         self,
         image: ImageSource,
         *,
-        min_confidence: float = DEFAULT_MIN_CONFIDENCE,
+        min_confidence: float | None = None,
         max_detections: int | None = None,
         labels: str | Sequence[str] | None = None,
         region: str | Sequence[float] | None = None,
@@ -155,7 +155,7 @@ class AsyncClient(_Base[httpx2.AsyncClient]):
         self,
         image: ImageSource,
         *,
-        min_confidence: float = DEFAULT_MIN_CONFIDENCE,
+        min_confidence: float | None = None,
         max_detections: int | None = None,
         labels: str | Sequence[str] | None = None,
         region: str | Sequence[float] | None = None,
@@ -200,7 +200,7 @@ class AsyncClient(_Base[httpx2.AsyncClient]):
 
 
 def _encode(image: ImageSource) -> bytes:
-    """A file as it is; pixels as the grey values that a local model would see, with no loss."""
+    """A file as it is; pixels as a local model would see them, with no loss."""
     if isinstance(image, bytes | bytearray | memoryview):
         return bytes(image)
     if isinstance(image, str | os.PathLike):
@@ -211,11 +211,12 @@ def _encode(image: ImageSource) -> bytes:
 
     from PIL import Image
 
-    from hmax.images import read_grey
+    from hmax.images import read_pixels
 
-    grey, stream = read_grey(image), io.BytesIO()
-    file_format = "PPM" if grey.size <= _MOST_UNCOMPRESSED_PIXELS else "PNG"
-    Image.fromarray(grey).save(stream, file_format, compress_level=1)
+    is_grey = getattr(image, "ndim", 0) == 2 or getattr(image, "mode", "") == "L"
+    pixels, stream = read_pixels(image, colour=not is_grey), io.BytesIO()
+    file_format = "PPM" if pixels.size <= _MOST_UNCOMPRESSED_BYTES else "PNG"
+    Image.fromarray(pixels).save(stream, file_format, compress_level=1)
     return stream.getvalue()
 
 

@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from hmax.records import Record
 
-DEFAULT_MIN_CONFIDENCE = 0.5
+PLAIN_THRESHOLD = 0.5  # the least confidence of a label that has no threshold of its own
 MOST_DETECTIONS = 10_000  # unless `max_detections` asks for more
 LARGEST_SIZE = 10**9
 
@@ -59,6 +59,10 @@ class Box(Record):
     x_max: float
     y_max: float
 
+    @property
+    def xyxy(self) -> tuple[float, float, float, float]:
+        return self.x_min, self.y_min, self.x_max, self.y_max
+
 
 class LabelScore(Record):
     """How strongly a label is present."""
@@ -94,11 +98,12 @@ class Options(Record):
 
     model_config = ConfigDict(extra="forbid")
 
-    min_confidence: float = Field(
-        default=DEFAULT_MIN_CONFIDENCE,
+    min_confidence: float | None = Field(
+        default=None,
         ge=0,
         le=1,
-        description="Drop detections below this confidence, from 0 to 1.",
+        description="Drop detections below this confidence, from 0 to 1. "
+        "By default, each label's own threshold, which is on the model's card.",
     )
     max_detections: int | None = Field(
         default=None,

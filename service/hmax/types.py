@@ -9,6 +9,7 @@ Array = NDArray[np.float32]
 Floats = NDArray[np.floating[Any]]
 Boxes = NDArray[np.float32]  # (n, 4): x_min, y_min, x_max, y_max
 Grey = NDArray[np.uint8]  # (height, width)
+Pixels = NDArray[np.uint8]  # grey, or (height, width, 3) RGB
 Indices = NDArray[np.intp]
 Integers = NDArray[np.int64]
 Mask = NDArray[np.bool_]

@@ -3,6 +3,8 @@ import re
 from tests.blobs import install, paint, small_uiuc
 from tests.cli.running import run
 from tests.datasets import writers
+import hmax
+from hmax.datasets import load_dataset
 
 
 def evaluate(*arguments):
@@ -74,3 +76,27 @@ def test_a_report_replaces_only_a_report(tmp_path, monkeypatch):
     (tmp_path / "out/index.html").write_text("<h1>My site</h1>")
     assert "not an hmax report" in evaluate(*arguments).stderr
     assert (tmp_path / "out/index.html").read_text() == "<h1>My site</h1>"
+
+
+def test_precision_and_recall_are_at_the_threshold_or_the_confidence_given(tmp_path, monkeypatch):
+    install(monkeypatch, "person")
+    file, model = one_hit_one_miss_one_false_box(tmp_path, "person"), hmax.load("blobs")
+    assert "100.0 (1/1)" not in evaluate(file).stdout
+    assert "100.0 (1/1)" in evaluate(file, "--min-confidence", "0.9").stdout
+    assert "less than or equal to 1" in evaluate(file, "--min-confidence", "90").stderr
+
+    def counts(*arguments, **options):
+        (scores,) = hmax.evaluate(*arguments, **options).values()
+        return scores.threshold, scores.found, scores.false_boxes
+
+    assert counts("blobs", str(file)) == (0.5, 1, 1)
+    assert counts(strict := model.with_card(thresholds={"person": 0.9}), file) == (0.9, 1, 0)
+    assert counts(strict, load_dataset(file, purpose="evaluate"), min_confidence=0) == (0, 1, 1)
+
+
+def test_python_gets_the_uiuc_counts(tmp_path, monkeypatch):
+    install(monkeypatch, "car")
+    scores = hmax.evaluate("blobs", small_uiuc(tmp_path))
+    assert {name: own.counts.found for name, own in scores.items()} == {"single-scale": 1, "multi-scale": 1}
+    line = evaluate(tmp_path, "--split", "single-scale", "--min-confidence", "0.5").stdout
+    assert line == "single-scale: recall at confidence 0.5 100.0% (2 of 2 cars, 1 false)\n"

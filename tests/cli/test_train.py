@@ -80,3 +80,20 @@ def test_crops_reach_the_trainer_as_the_kind_needs_them(tmp_path, trainer, kind,
     dataset = trainer.calls[0][0]
     assert dataset.labels == labels
     assert dataset.samples[1].boxes.tolist() == [[10, 20, 290, 180]]
+
+
+def test_it_prints_the_verdict(tmp_path, monkeypatch):
+    figures = {"ap50": 61.5, "interval": (40, 80), "objects": 20, "found": 13, "false_boxes": 4}
+    model = blob_model(
+        "car",
+        "van",
+        accuracy={"held-out AP50 car": 61.5},
+        thresholds={"car": 0.31},
+        validation={"car": figures | {"taken_for": {"van": 3}}},
+        advice="Add photos.",
+    )
+    calls = []
+    monkeypatch.setattr("hmax.training.train", lambda _, **options: calls.append(options) or model)
+    lines = train(small_uiuc(tmp_path), "--rotate").stdout.splitlines()
+    assert " ".join(lines[3].split()) == "car 61.5 40 to 80 0.31 13 of 20 4 van (3)"
+    assert (lines[4], calls[0]["rotate"]) == ("Add photos.", True)

@@ -16,6 +16,8 @@ from hmax.client import AsyncClient, Client
 from tests.server.test_limits import blank, queue_up
 from tests.server.wire import answer, metric
 from tests.waiting import eventually
+from hmax.models.registry import model_class
+from tests import shapes
 
 
 def call_sync(url, method, *arguments, settings=None, **options):
@@ -54,6 +56,17 @@ def test_every_kind_of_image_gives_the_local_result(http, photo, call):
         for image in (photo, photo.read_bytes(), opened, np.array(opened.convert("RGBA"))):
             remote = call(http.base_url, "detect", image, **options)
             assert remote.model_copy(update={"elapsed_ms": local.elapsed_ms}) == local
+
+
+def test_an_array_keeps_its_colour(start, lamp_detector, model_store, call, monkeypatch):
+    monkeypatch.setattr("hmax.models.store.model_class", model_class)
+    lamp_detector.save(model_store / "lamps.safetensors")
+    (model_store / "blobs.safetensors").unlink()
+    url, image = start(default_model="lamps").base_url, shapes.lamps(0)[0]
+    local = lamp_detector.detect(image).detections
+    assert {found.label for found in local} == {"red", "green"}
+    for sent in (image, Image.fromarray(image)):
+        assert call(url, "detect", sent).detections == local
 
 
 def test_the_key_and_the_model_are_sent(start, photo, call):

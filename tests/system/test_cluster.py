@@ -14,6 +14,7 @@ from tests.cli.test_detect_video import film
 from tests.images.pictures import picture
 from tests.system.processes import running
 from tests.waiting import eventually
+from tests import shapes
 
 DETECT = [*HMAX, "detect", "photos", "clip.avi", "missing.jpg", "--min-confidence", "0.01"]
 
@@ -76,3 +77,14 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_output(folder, local, tmp
                 assert process.wait(180) == 1
     assert min(executed.values()) > 0
     assert records(out.read_text()) == local
+
+
+def test_a_cluster_sees_a_video_s_colour(lamp_detector, tmp_path):
+    lamp_detector.save(model := tmp_path / "m.safetensors")
+    detect = [*HMAX, "detect", shapes.lamp_video(tmp_path), "--model", model]
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster:
+        remote = subprocess.check_output([*detect, "--scheduler", cluster.scheduler_address])
+    (line,) = records(remote.decode())
+    assert {found["label"] for found in line["detections"]} == {"red", "green"}
+    assert [line] == records(subprocess.check_output(detect, text=True))

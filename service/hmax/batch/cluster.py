@@ -16,7 +16,7 @@ from distributed.comm.addressing import get_address_host_port
 from hmax.batch.items import Item, Line, failure
 from hmax.batch.searching import Search
 from hmax.errors import HmaxError, ImageError
-from hmax.images import image_size, read_grey
+from hmax.images import image_size
 from hmax.images.files import open_path
 from hmax.models import file
 from hmax.models.base import Model
@@ -55,7 +55,7 @@ def search_on_cluster(search: Search, items: Iterable[Item], address: str) -> It
 
         ahead = _TASKS_A_THREAD * sum(client.nthreads().values())
         try:
-            for chunk, future in look_ahead(map(submit, _chunks(items)), ahead):
+            for chunk, future in look_ahead(map(submit, _chunks(items, search.model)), ahead):
                 for item, line in zip(chunk, future.result(), strict=True):
                     yield replace(item, line=line)
         except (CancelledError, KilledWorker, OSError, ImportError) as error:
@@ -69,11 +69,11 @@ class _Chunk:
         self.items = items
 
 
-def _chunks(items: Iterable[Item]) -> Iterator[list[tuple[Item, Item]]]:
+def _chunks(items: Iterable[Item], model: Model) -> Iterator[list[tuple[Item, Item]]]:
     """Each item beside the form in which it is sent."""
     chunk, size = [], 0
     for item in items:
-        packed = _packed(item)
+        packed = _packed(item, model)
         chunk.append((item, packed))
         content = packed.content
         size += len(content) if isinstance(content, bytes) else getattr(content, "nbytes", 0)
@@ -84,12 +84,12 @@ def _chunks(items: Iterable[Item]) -> Iterator[list[tuple[Item, Item]]]:
         yield chunk
 
 
-def _packed(item: Item) -> Item:
+def _packed(item: Item, model: Model) -> Item:
     if item.line:
         return replace(item, content=None)
     try:
         if item.content is not None:
-            return replace(item, content=read_grey(item.content))
+            return replace(item, content=model.read(item.content))
         image_size(item.path)  # what is no image may be gigabytes long
         with open_path(item.path) as stream:
             return replace(item, content=stream.read())

@@ -6,7 +6,6 @@ from time import perf_counter
 
 from hmax.batch.items import Item, Line
 from hmax.errors import HmaxError
-from hmax.images import read_grey
 from hmax.images.files import UNNAMED_FILE
 from hmax.models.base import Model
 from hmax.results import Options
@@ -25,8 +24,8 @@ class Search:
         """An item's result, or its error."""
         start = perf_counter()
         try:
-            grey = read_grey(item.path if item.content is None else item.content)
-            result = self.model.detect_decoded(grey, self.options, start, self.clip)
+            pixels = self.model.read(item.path if item.content is None else item.content)
+            result = self.model.detect_decoded(pixels, self.options, start, self.clip)
         except HmaxError as error:
             return item.place | {"error": str(error).replace(UNNAMED_FILE, item.path, 1)}
         except MemoryError:

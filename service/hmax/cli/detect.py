@@ -13,7 +13,7 @@ from hmax.cli.common import (
     require_extra,
     set_up,
 )
-from hmax.results import DEFAULT_MIN_CONFIDENCE, Options
+from hmax.results import Options
 
 
 def _option(field: str, metavar: str, *aliases: str) -> Any:
@@ -29,7 +29,7 @@ def detect(
         typer.Argument(metavar="IMAGE_OR_FOLDER...", help="Images, videos, or folders of images."),
     ],
     model: ModelOption = None,
-    min_confidence: Annotated[float, _option("min_confidence", "C")] = DEFAULT_MIN_CONFIDENCE,
+    min_confidence: Annotated[float | None, _option("min_confidence", "C")] = None,
     max_detections: Annotated[int | None, _option("max_detections", "N")] = None,
     labels: Annotated[list[str] | None, _option("labels", "LABELS", "--label")] = None,
     region: Annotated[str | None, _option("region", "BOX")] = None,

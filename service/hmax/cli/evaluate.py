@@ -22,16 +22,22 @@ from hmax.cli.dataset_options import (
     announce,
     parse_renames,
 )
-from hmax.errors import OptionError
 
 if TYPE_CHECKING:
     from hmax.datasets import Dataset
+    from hmax.evaluation.api import UiucTestSets
     from hmax.models.base import Model
 
 
 def evaluate(
     dataset: Annotated[Path, typer.Argument(help="An annotation file or a folder.")],
     model: ModelOption = None,
+    min_confidence: Annotated[
+        float | None,
+        typer.Option(
+            metavar="C", help="Give precision and recall here. By default, at each label's own."
+        ),
+    ] = None,
     split: SplitOption = None,
     rename: RenameOption = None,
     margin: MarginOption = None,
@@ -54,26 +60,19 @@ def evaluate(
 
         page_path(report)
 
-    from hmax.datasets import load_dataset
-    from hmax.datasets.formats import uiuc
-    from hmax.datasets.source import Source
+    from hmax.datasets import Dataset
+    from hmax.evaluation.api import checked_confidence, read_test_data
 
-    is_classifier = detector.card.kind == "classifier"
-    if not is_classifier and uiuc.read(Source(dataset)):
-        if margin is not None:
-            raise OptionError("--margin is for folders of crops, not for the UIUC test sets.")
-        _evaluate_uiuc(detector, dataset, split, renames, report)
+    min_confidence = checked_confidence(detector, min_confidence)
+    data = read_test_data(detector, dataset, split, renames, margin)
+    if not isinstance(data, Dataset):
+        _evaluate_uiuc(detector, data, min_confidence, report)
         return
-    data = load_dataset(
-        dataset,
-        purpose="evaluate",
-        split=split,
-        rename=renames,
-        margin=margin,
-        background_is_class=is_classifier,
-    )
     announce(data)
-    (_evaluate_classes if is_classifier else _evaluate_boxes)(detector, data, report)
+    if detector.card.kind == "classifier":
+        _evaluate_classes(detector, data, report)
+    else:
+        _evaluate_boxes(detector, data, min_confidence, report)
 
 
 def _evaluate_classes(model: "Model", data: "Dataset", report: Path | None) -> None:
@@ -96,11 +95,13 @@ def _evaluate_classes(model: "Model", data: "Dataset", report: Path | None) -> N
         say(f"Wrote {path}")
 
 
-def _evaluate_boxes(model: "Model", data: "Dataset", report: Path | None) -> None:
+def _evaluate_boxes(
+    model: "Model", data: "Dataset", min_confidence: float | None, report: Path | None
+) -> None:
     from hmax.evaluation.detection import evaluate_detector
     from hmax.evaluation.report.tables import LEGEND, PRESENCE_LEGEND, presence_table, score_table
 
-    scores = evaluate_detector(model, data.samples)
+    scores = evaluate_detector(model, data.samples, min_confidence)
     if unscored := [label for label in model.labels if label not in scores]:
         say(f"Not scored, as the data has none (see --rename): {', '.join(unscored)}")
     print_table(score_table(scores.values()))
@@ -116,29 +117,22 @@ def _evaluate_boxes(model: "Model", data: "Dataset", report: Path | None) -> Non
 
 
 def _evaluate_uiuc(
-    model: "Model", folder: Path, split: str | None, renames: dict[str, str], report: Path | None
+    model: "Model", test_sets: "UiucTestSets", min_confidence: float | None, report: Path | None
 ) -> None:
-    from dataclasses import replace
+    from hmax.evaluation.api import score_uiuc_set
 
-    from hmax.evaluation import uiuc
-    from hmax.evaluation.detection import score_label
-
-    if split not in (None, *uiuc.TEST_SETS):
-        raise OptionError(f"The UIUC test sets are {' and '.join(uiuc.TEST_SETS)}, not {split!r}.")
     lines, scores = [], []
-    for test_set in [split] if split else uiuc.TEST_SETS:
-        say(f"Searching the {test_set} test set with {model.name}")
-        samples = uiuc.load_test_set(folder, test_set, renames)
-        predictions = uiuc.predict_test_set(model, samples, test_set)
-        score = uiuc.score_uiuc(samples, predictions, test_set)
+    for name, samples in test_sets.items():
+        say(f"Searching the {name} test set with {model.name}")
+        scores.append(score_uiuc_set(model, name, samples, min_confidence))
+        counts, is_given = scores[-1].counts, min_confidence is not None
+        where = f"confidence {min_confidence:g}" if is_given else "equal error"
+        false = f", {counts.false_boxes} false" * is_given
         lines.append(
-            f"{test_set}: recall at equal error {score.recall:.1%} "
-            f"({score.found} of {score.cars} cars)"
+            f"{name}: recall at {where} {counts.recall:.1%} "
+            f"({counts.found} of {counts.cars} cars{false})"
         )
         typer.echo(lines[-1])
-        if report:
-            (label,) = samples[0].annotated
-            scores.append(replace(score_label(samples, predictions, label), label=test_set))
     if report:
         from hmax.evaluation.report.detection import write_report
 

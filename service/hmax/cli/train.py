@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from hmax.cli.common import ModelStoreOption, ThreadsOption, printable, set_up
+from hmax.cli.common import ModelStoreOption, ThreadsOption, print_table, printable, set_up
 from hmax.cli.dataset_options import (
     MarginOption,
     RenameOption,
@@ -16,6 +16,7 @@ from hmax.cli.dataset_options import (
 )
 from hmax.cli.progress import showing_progress
 from hmax.models.registry import Kind, Method, Preset, method_for
+from hmax.models.card import ModelCard
 
 
 def train(
@@ -44,6 +45,9 @@ def train(
     mirror: Annotated[
         bool, typer.Option(help="Also learn mirror images. Turn off if left and right matter.")
     ] = True,
+    rotate: Annotated[
+        bool, typer.Option("--rotate", help="For objects that lie at any angle, as seen from above.")
+    ] = False,
     force: Annotated[bool, typer.Option("--force", help="Replace a model of this name.")] = False,
     model_store: ModelStoreOption = None,
     threads: ThreadsOption = None,
@@ -71,21 +75,43 @@ def train(
 
     with showing_progress() as progress:
         model = train_model(
-            dataset, kind=kind, preset=preset, seed=seed, mirror=mirror, progress=progress
+            dataset, kind=kind, preset=preset, seed=seed, mirror=mirror, rotate=rotate, progress=progress
         )
     path = store.save(model, name, force)
 
     where = [] if model_store is None else ["--model-store", str(model_store)]
-    lines = [f"Saved {name} ({', '.join(model.labels)}) as {path}"]
-    if model.card.accuracy:
-        only_crops = all(sample.is_crop for sample in dataset.samples if sample.labels)
-        is_mosaic = only_crops and method_for(kind, preset) is Method.CASCADE
-        held_out = "mosaics of crops" if is_mosaic else "images"
-        lines.append(f"Validation, on {held_out} that were held out:")
-        lines += [f"  {measure}: {value:.3g}" for measure, value in model.card.accuracy.items()]
-    lines += [
+    typer.echo(printable(f"Saved {name} ({', '.join(model.labels)}) as {path}"))
+    only_crops = all(sample.is_crop for sample in dataset.samples if sample.labels)
+    is_mosaic = only_crops and method_for(kind, preset) is Method.CASCADE
+    _print_verdict(model.card, "mosaics of crops" if is_mosaic else "images")
+    lines = [
         "Use it:",
         "  " + shlex.join(["hmax", "detect", "photo.jpg", "--model", name, *where]),
         "  " + shlex.join(["hmax", "serve", "--default-model", name, *where]),
     ]
     typer.echo("\n".join(map(printable, lines)))
+
+
+def _print_verdict(card: ModelCard, held_out: str) -> None:
+    if card.accuracy:
+        typer.echo(f"Validation, on {held_out} that were held out:")
+    if card.validation:
+        header = "  label", "AP50", "likely range", "threshold", "found", "false boxes", "taken for"
+        rows = [
+            (
+                f"  {label}",
+                f"{figures.ap50:.1f}",
+                "{:g} to {:g}".format(*figures.interval),
+                f"{card.threshold(label):g}",
+                f"{figures.found} of {figures.objects}",
+                str(figures.false_boxes),
+                ", ".join(f"{other} ({count})" for other, count in figures.taken_for.items()) or "-",
+            )
+            for label, figures in card.validation.items()
+        ]
+        print_table([header, *rows])
+    else:
+        for measure, value in card.accuracy.items():
+            typer.echo(printable(f"  {measure}: {value:.3g}"))
+    if card.advice:
+        typer.echo(printable(card.advice))

@@ -1,5 +1,6 @@
 """A data set as training and evaluation see it, whatever format it came from."""
 
+import logging
 from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
@@ -7,6 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from hmax.types import Array, Boxes, Mask
+
+logger = logging.getLogger("hmax")
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,3 +84,10 @@ class Dataset:
     descriptions: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     whole_photos: tuple[Path, ...] = ()
+
+    def log_problems(self) -> None:
+        """Warn of the notes, and of what was skipped."""
+        for note in self.notes:
+            logger.warning("%s", note)
+        for skipped in self.skipped:
+            logger.warning("Skipped %s", skipped)

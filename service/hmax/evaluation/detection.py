@@ -14,7 +14,7 @@ from hmax.evaluation.predictions import predict
 from hmax.evaluation.presence import PresenceScores, score_presence
 from hmax.evaluation.statistics import Estimate, bootstrap
 from hmax.models.base import Model
-from hmax.results import DEFAULT_MIN_CONFIDENCE
+from hmax.results import PLAIN_THRESHOLD
 from hmax.types import Floats, Indices, Mask
 
 # Bins centred on 0.1, 0.2, ... so that "a confidence of 0.8" has one of its own.
@@ -42,7 +42,7 @@ class DetectionScores:
 
     Attributes:
         precision_curve: The precision at each of `COCO_RECALLS`, at IoU 0.5.
-        found, false_boxes: At the default confidence and IoU 0.5.
+        found, false_boxes: At a confidence of `threshold` and IoU 0.5.
     """
 
     label: str
@@ -51,6 +51,7 @@ class DetectionScores:
     ap50: Estimate
     ap: Estimate
     precision_curve: Floats
+    threshold: float
     found: int
     false_boxes: int
     presence: PresenceScores
@@ -68,7 +69,9 @@ class DetectionScores:
         )
 
 
-def evaluate_detector(model: Model, samples: Sequence[Sample]) -> dict[str, DetectionScores]:
+def evaluate_detector(
+    model: Model, samples: Sequence[Sample], min_confidence: float | None = None
+) -> dict[str, DetectionScores]:
     """Run a model, and score each label that it shares with the data. There is at least one."""
     in_data = scorable_labels(samples)
     labels = [label for label in model.labels if label in in_data]
@@ -78,11 +81,17 @@ def evaluate_detector(model: Model, samples: Sequence[Sample]) -> dict[str, Dete
             "match them with --rename OLD=NEW."
         )
     predictions = predict(model, samples, labels=labels)
-    return {label: score_label(samples, predictions, label) for label in labels}
+    return {
+        label: score_label(samples, predictions, label, model.card.threshold(label, min_confidence))
+        for label in labels
+    }
 
 
 def score_label(
-    samples: Sequence[Sample], predictions: Sequence[ByLabel], label: str
+    samples: Sequence[Sample],
+    predictions: Sequence[ByLabel],
+    label: str,
+    threshold: float = PLAIN_THRESHOLD,
 ) -> DetectionScores:
     """Score one label. Images that do not annotate it are left out."""
     if label not in scorable_labels(samples):
@@ -95,7 +104,7 @@ def score_label(
 
     ap50_interval, ap_interval = bootstrap(ap50_and_ap, len(matches.samples)).T.tolist()
     curves, (found, is_right) = matches.precision_curves(), matches.counted()
-    confident = is_right[found.confidences >= DEFAULT_MIN_CONFIDENCE]
+    confident = is_right[found.confidences >= threshold]
     return DetectionScores(
         label=label,
         images=len(matches.samples),
@@ -103,6 +112,7 @@ def score_label(
         ap50=Estimate(float(curves[0].mean()), *ap50_interval),
         ap=Estimate(float(curves.mean()), *ap_interval),
         precision_curve=curves[0],
+        threshold=threshold,
         found=int(confident.sum()),
         false_boxes=int((~confident).sum()),
         presence=score_presence(samples, predictions, label),

@@ -36,16 +36,18 @@ class Matches:
     found: Detections
     outcomes: Indices
 
-    def precision_curves(self, image_weights: Indices | None = None) -> Floats:
+    def precision_curves(self, image_weights: Indices | None = None, overlaps: int | None = None) -> Floats:
         """(overlaps, recalls) the interpolated precision. A row's mean is its AP.
 
-        Each image counts so many times. NaN if that leaves no object.
+        Each image counts so many times. NaN if that leaves no object. `overlaps` keeps only the
+        first few.
         """
         if image_weights is None:
             image_weights = np.ones(len(self.samples), np.intp)
         objects, weights = image_weights[self.object_images].sum(), image_weights[self.images]
-        curves = np.full((len(self.outcomes), len(COCO_RECALLS)), np.nan)
-        for row, outcome in enumerate(self.outcomes if objects else ()):
+        outcomes = self.outcomes[:overlaps]
+        curves = np.full((len(outcomes), len(COCO_RECALLS)), np.nan)
+        for row, outcome in enumerate(outcomes if objects else ()):
             is_hit = outcome >= 0
             hits = np.cumsum(weights[is_hit])
             false = np.cumsum(weights * (outcome == FALSE))[is_hit]
@@ -56,7 +58,7 @@ class Matches:
 
     @property
     def ap50(self) -> float:
-        return float(self.precision_curves()[0].mean())
+        return float(self.precision_curves(overlaps=1).mean())
 
     def counted(self) -> tuple[Detections, Mask]:
         """The detections that are not ignored at IoU 0.5, and which of them are right."""

@@ -3,21 +3,21 @@
 import cv2
 import numpy as np
 
-from hmax.types import Floats, Grey, Indices
+from hmax.types import Floats, Pixels, Indices
 
 
 def crop_and_resize(
-    grey: Grey, box: Floats, width: int, height: int, most_averaged: int = 8
-) -> Grey:
+    pixels: Pixels, box: Floats, width: int, height: int, most_averaged: int = 8
+) -> Pixels:
     """The xyxy box, resized. Beyond its border, the image is reflected.
 
     Along an axis, about `most_averaged` pixels go into each one of the result; more are skipped.
     """
     left, top, right, bottom = np.rint(box).astype(int).tolist()
-    rows = _reflected(top, max(bottom, top + 1), grey.shape[0], most_averaged * height)
-    columns = _reflected(left, max(right, left + 1), grey.shape[1], most_averaged * width)
+    rows = _reflected(top, max(bottom, top + 1), pixels.shape[0], most_averaged * height)
+    columns = _reflected(left, max(right, left + 1), pixels.shape[1], most_averaged * width)
     method = cv2.INTER_CUBIC if width > len(columns) else cv2.INTER_AREA
-    part = grey.take(rows, axis=0).take(columns, axis=1)
+    part = pixels.take(rows, axis=0).take(columns, axis=1)
     return np.asarray(cv2.resize(part, (width, height), interpolation=method), np.uint8)
 
 

@@ -2,7 +2,7 @@
 
 from hmax.images.files import IMAGE_SUFFIXES, image_size
 from hmax.images.folders import Folder, list_folder
-from hmax.images.reader import ImageSource, read_grey, read_rgb
+from hmax.images.reader import ImageSource, read_grey, read_pixels, read_rgb
 
 __all__ = [
     "IMAGE_SUFFIXES",
@@ -11,5 +11,6 @@ __all__ = [
     "image_size",
     "list_folder",
     "read_grey",
+    "read_pixels",
     "read_rgb",
 ]

@@ -13,6 +13,7 @@ from PIL import Image, ImageFile
 from hmax.errors import ImageError
 from hmax.images.depth import opacity_to_8_bits, to_8_bits
 from hmax.images.files import EncodedImage, check_size, decoding, open_image, upright_turn
+from hmax.types import Grey, Pixels
 
 ImageSource = EncodedImage | Image.Image | NDArray[Any]
 Mode = Literal["L", "RGB"]
@@ -25,20 +26,23 @@ _OTHER_BYTE_ORDER = {
 }
 
 
-def read_grey(source: ImageSource) -> NDArray[np.uint8]:
-    """Writable, C-contiguous pixels of shape (height, width).
-
-    An array that is already so is returned itself, not copied.
-    """
-    if isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype == np.uint8:
-        check_size(source.shape[1], source.shape[0])
-        return np.require(source, requirements=["C", "W", "E"])
-    return _read(source, "L")
+def read_grey(source: ImageSource) -> Grey:
+    """Pixels of shape (height, width), as `read_pixels` gives them."""
+    return read_pixels(source, colour=False)
 
 
 def read_rgb(source: ImageSource) -> NDArray[np.uint8]:
     """A new array of shape (height, width, 3)."""
     return _read(source, "RGB")
+
+
+def read_pixels(source: ImageSource, colour: bool) -> Pixels:
+    """RGB or grey. An array that is already so, writable and C-contiguous is not copied."""
+    layout = np.uint8, 2 + colour, (3,) * colour
+    if isinstance(source, np.ndarray) and (source.dtype, source.ndim, source.shape[2:]) == layout:
+        check_size(source.shape[1], source.shape[0])
+        return np.require(source, requirements=["C", "W", "E"])
+    return _read(source, "RGB" if colour else "L")
 
 
 def _read(source: ImageSource, mode: Mode) -> NDArray[np.uint8]:

@@ -22,10 +22,11 @@ LANES = 16
 
 _host_features: Callable[[], str] = codegen.get_host_cpu_features
 _chosen_features = getattr(config, "CPU_FEATURES", None)
+CPU_FEATURES: str = _host_features() if _chosen_features is None else _chosen_features
+if getattr(config, "CPU_NAME", None) == "x86-64-v3":  # a level implies its features
+    CPU_FEATURES += ",+avx2"
 # A value is one of 32 registers, so that a kernel can hold twice as many sums as otherwise.
-HAS_WIDE_REGISTERS = "+avx512f" in (
-    _host_features() if _chosen_features is None else _chosen_features
-)
+HAS_WIDE_REGISTERS = "+avx512f" in CPU_FEATURES
 
 F32x16 = Any  # in annotations: the value exists only inside kernels
 
@@ -53,7 +54,7 @@ def intrinsic(typer: Callable[..., Any]) -> Callable[..., Any]:
     return cast(Callable[..., Any], extending.intrinsic(typer))
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
     return builder.gep(data, [args[1]])
 
@@ -76,8 +77,8 @@ def _is_flat(array: Any) -> bool:
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = _address(context, builder, signature, args)
-        return builder.load(builder.bitcast(address, _VECTOR.as_pointer()), align=4)
+        start = address(context, builder, signature, args)
+        return builder.load(builder.bitcast(start, _VECTOR.as_pointer()), align=4)
 
     return (_f32x16(array, types.intp), generate) if _is_flat(array) else None
 
@@ -87,7 +88,7 @@ def load_one(_: Any, array: Any, index: Any) -> Any:
     """One element, in every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _broadcast(builder, builder.load(_address(context, builder, signature, args)))
+        return _broadcast(builder, builder.load(address(context, builder, signature, args)))
 
     return (_f32x16(array, types.intp), generate) if _is_flat(array) else None
 
@@ -95,8 +96,8 @@ def load_one(_: Any, array: Any, index: Any) -> Any:
 @intrinsic
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = _address(context, builder, signature, args)
-        builder.store(args[2], builder.bitcast(address, _VECTOR.as_pointer()), align=4)
+        start = address(context, builder, signature, args)
+        builder.store(args[2], builder.bitcast(start, _VECTOR.as_pointer()), align=4)
 
     return (types.void(array, types.intp, _f32x16), generate) if _is_flat(array) else None
 

@@ -1,4 +1,4 @@
-"""Several prototype banks of either engine as one feature vector, for EBIM and the classifier."""
+"""Several banks that take one form of image, as one feature vector, for EBIM and the classifier."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from hmax.features.bank import PrototypeBank
+from hmax.features.bank import Bank, Image
 from hmax.features.explanation import Explanation, Match
 from hmax.features.gabor.bank import GaborBankSpec
 from hmax.features.hog.bank import HogBankSpec
@@ -20,13 +20,13 @@ BankSpec = Annotated[GaborBankSpec | HogBankSpec, Field(discriminator="engine")]
 _MATCHES = 48
 
 
-def window_features(banks: Sequence[PrototypeBank], pyramid: Pyramid, window: Floats) -> Array:
+def window_features(banks: Sequence[Bank[Image]], pyramid: Image, window: Floats) -> Array:
     """(1, features) of each bank in turn."""
     return np.hstack(parallel_map(lambda bank: bank.features(pyramid, window[None]), banks))
 
 
 def locate(
-    banks: Sequence[PrototypeBank], pyramid: Pyramid, window: Floats, features: Indices
+    banks: Sequence[Bank[Image]], pyramid: Image, window: Floats, features: Indices
 ) -> dict[int, Match]:
     """Where each of these `window_features` took its value."""
     matches: dict[int, Match] = {}
@@ -39,7 +39,7 @@ def locate(
 
 
 def explain_window(
-    banks: Sequence[PrototypeBank], pyramid: Pyramid, window: Floats, contributions: Array
+    banks: Sequence[Bank[Image]], pyramid: Image, window: Floats, contributions: Array
 ) -> Explanation:
     """The matches of the features that add most. A feature with no match has NaN."""
     best = np.argsort(-contributions, kind="stable")[:_MATCHES]

@@ -16,11 +16,10 @@ from hmax.detections import ByLabel, Detections
 from hmax.errors import ModelFileError, OptionError
 from hmax.features.explanation import Explanation
 from hmax.files import write_atomically
-from hmax.images import ImageSource, read_grey
+from hmax.images import ImageSource, read_pixels
 from hmax.models.card import ModelCard, ModelInfo
 from hmax.models.file import ModelFile, encode
 from hmax.results import (
-    DEFAULT_MIN_CONFIDENCE,
     MOST_DETECTIONS,
     Box,
     Detection,
@@ -29,7 +28,7 @@ from hmax.results import (
     Result,
     split_labels,
 )
-from hmax.types import Arrays, Grey
+from hmax.types import Arrays, Pixels
 
 State = tuple[dict[str, Any], Arrays]  # what a model's file holds: a JSON spec, and arrays
 
@@ -37,14 +36,17 @@ State = tuple[dict[str, Any], Arrays]  # what a model's file holds: a JSON spec,
 class Model(ABC):
     """A trained model. It is immutable, and safe to share between threads."""
 
+    sees_colour = False  # its `pixels` are RGB, and otherwise grey
+    least_format = 1  # of a file that can hold its spec and arrays
+
     def __init__(self, card: ModelCard) -> None:
         self._card, self._name = card, "unsaved"
         self._version: str | None = None
         self._loaded_spec: dict[str, Any] | None = None
 
     @abstractmethod
-    def search(self, grey: Grey, options: Options) -> ByLabel:
-        """Calibrated detections in all of `grey`, honouring `labels`, `min_size` and `max_size`."""
+    def search(self, pixels: Pixels, options: Options) -> ByLabel:
+        """Calibrated detections in all of `pixels`, honouring `labels`, `min_size` and `max_size`."""
 
     @abstractmethod
     def state(self) -> State: ...
@@ -63,7 +65,7 @@ class Model(ABC):
 
     @abstractmethod
     def explain(
-        self, grey: Grey, label_id: int, box: tuple[float, float, float, float]
+        self, pixels: Pixels, label_id: int, box: tuple[float, float, float, float]
     ) -> Explanation:
         """What speaks for a label in a box, such as one that `detect` returned.
 
@@ -109,12 +111,24 @@ class Model(ABC):
         return f"<{type(self).__name__} {self.name!r}: {', '.join(self.labels)}>"
 
     def info(self) -> ModelInfo:
-        return ModelInfo(name=self.name, version=self.version, **self.card.model_dump())
+        labels = () if self.card.kind == "classifier" else self.labels
+        card = self.card.model_dump() | {
+            "thresholds": {one: self.card.threshold(one) for one in labels}
+        }
+        return ModelInfo(name=self.name, version=self.version, **card)
 
     def with_card(self, **changes: Any) -> Self:
-        """The same model with some fields of its card changed."""
-        changed = copy.copy(self)
-        changed._card = ModelCard.model_validate(self.card.model_dump() | changes, extra="forbid")
+        """The same model with some fields of its card changed. Labels are renamed by place."""
+        card, changed = self.card.model_dump(), copy.copy(self)
+        names = dict(zip(self.labels, changes.get("labels", self.labels), strict=False))
+
+        def renamed(by_label: dict[str, Any]) -> dict[str, Any]:
+            return {names.get(label, label): value for label, value in by_label.items()}
+
+        for figures in card["validation"].values():
+            figures["taken_for"] = renamed(figures["taken_for"])
+        card |= {field: renamed(card[field]) for field in ("thresholds", "validation")}
+        changed._card = ModelCard.model_validate(card | changes, extra="forbid")
         changed._version = None
         return changed
 
@@ -128,11 +142,11 @@ class Model(ABC):
 
     def _encode(self) -> tuple[bytes, str]:
         spec, arrays = self.state()
-        return encode(self.card, self._loaded_spec or spec, arrays)
+        return encode(self.card, self._loaded_spec or spec, arrays, self.least_format)
 
     def warm_up(self) -> None:
         """Compile or load the kernels now, so that the first real image does not wait."""
-        noise = np.random.default_rng(0).integers(0, 256, (240, 320), dtype=np.uint8)
+        noise = self.read(np.random.default_rng(0).integers(0, 256, (240, 320), dtype=np.uint8))
         self.detect_decoded(noise, Options(min_confidence=0), 0)
         self.explain(noise, 0, (80, 60, 240, 180))
 
@@ -140,7 +154,7 @@ class Model(ABC):
         self,
         image: ImageSource,
         *,
-        min_confidence: float = DEFAULT_MIN_CONFIDENCE,
+        min_confidence: float | None = None,
         max_detections: int | None = None,
         labels: str | Sequence[str] | None = None,
         region: str | Sequence[float] | None = None,
@@ -160,13 +174,17 @@ class Model(ABC):
             max_size=max_size,
         )
         start = time.perf_counter()
-        return self.detect_decoded(read_grey(image), options, start)
+        return self.detect_decoded(self.read(image), options, start)
+
+    def read(self, image: ImageSource) -> Pixels:
+        """The pixels that this model takes."""
+        return read_pixels(image, self.sees_colour)
 
     def detect_decoded(
-        self, grey: Grey, options: Options, start: float, clip: bool = True
+        self, pixels: Pixels, options: Options, start: float, clip: bool = True
     ) -> Result:
         """`detect` for pixels whose decoding began at `perf_counter`'s `start`."""
-        by_label = self.find(grey, options, clip)
+        by_label = self.find(pixels, options, clip)
         labels = [label for label, found in by_label.items() for _ in range(len(found))]
         every = Detections.join(by_label.values())
         limit = MOST_DETECTIONS if options.max_detections is None else options.max_detections
@@ -192,31 +210,36 @@ class Model(ABC):
         return Result(
             model=self.name,
             model_version=self.version,
-            width=grey.shape[1],
-            height=grey.shape[0],
+            width=pixels.shape[1],
+            height=pixels.shape[0],
             elapsed_ms=round(1000 * (time.perf_counter() - start), 2),
             detections=detections,
             truncated=len(every) > limit,
             labels=sorted(verdicts, key=lambda verdict: (-verdict.confidence, -verdict.score)),
         )
 
-    def find(self, grey: Grey, options: Options, clip: bool = True) -> ByLabel:
+    def find(self, pixels: Pixels, options: Options, clip: bool = True) -> ByLabel:
         """`search` with `region` and `min_confidence` applied, and boxes in image pixels."""
-        height, width = grey.shape
+        height, width = pixels.shape[:2]
         left, top, right, bottom = _searched_part(options, width, height)
         if left >= right or top >= bottom:
             raise OptionError(f"region lies outside the image, which is {width}×{height} pixels.")
 
-        def placed(found: Detections) -> Detections:
-            found = found.take(found.confidences >= options.min_confidence)
+        def placed(label: str, found: Detections) -> Detections:
+            found = found.take(
+                found.confidences >= self.card.threshold(label, options.min_confidence)
+            )
             if not len(found):
                 return found
             boxes = (found.boxes + np.array([left, top] * 2, np.float32)).astype(float).round(2)
             return replace(found, boxes=boxes.clip(0, [width, height] * 2) if clip else boxes)
 
-        part = np.ascontiguousarray(grey[top:bottom, left:right])
+        part = np.ascontiguousarray(pixels[top:bottom, left:right])
         by_label = self.search(part, self.resolve(options))
-        return {label: placed(found) if len(found) else found for label, found in by_label.items()}
+        return {
+            label: placed(label, found) if len(found) else found
+            for label, found in by_label.items()
+        }
 
     def resolve(self, options: Options) -> Options:
         """`options` with each label checked and named once, in the model's order."""

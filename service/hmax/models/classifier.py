@@ -1,13 +1,13 @@
 """The classifier: one of many classes for a whole image."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field
 
 from hmax.detections import FLOOR_SCORE, ByLabel, Detections
-from hmax.features.bank import PrototypeBank
+from hmax.features.bank import Bank
 from hmax.features.explanation import Explanation
 from hmax.features.pyramid import build_pyramid
 from hmax.models.banks import (
@@ -21,7 +21,12 @@ from hmax.models.card import ModelCard
 from hmax.models.heads import Linear
 from hmax.records import Spec
 from hmax.results import Options
-from hmax.types import Array, Arrays, Floats, Grey
+from hmax.types import Array, Arrays, Floats, Pixels
+from hmax.features.dictionary.bank import DictionaryBank, DictionaryBankSpec
+from hmax.features.gabor.bank import GaborBankSpec
+from hmax.features.hog.bank import HogBankSpec
+
+_AnyBankSpec = Annotated[GaborBankSpec | HogBankSpec | DictionaryBankSpec, Field(discriminator="engine")]
 
 _LOGISTIC = Calibration(slope=1, offset=0)
 
@@ -56,7 +61,7 @@ class Decision(Spec):
 
 
 class _ClassifierSpec(Spec):
-    patches: Sequence[BankSpec] = Field(min_length=1)
+    patches: Sequence[_AnyBankSpec] = Field(min_length=1)
     decision: Decision
 
 
@@ -64,14 +69,18 @@ class Classifier(Model):
     """C2 of the whole image, then a linear head."""
 
     def __init__(
-        self, card: ModelCard, banks: Sequence[PrototypeBank], head: Linear, decision: Decision
+        self, card: ModelCard, banks: Sequence[Bank[Any]], head: Linear, decision: Decision
     ) -> None:
         super().__init__(card)
         self.banks, self.head, self._decision = tuple(banks), head, decision
+        is_dictionary = isinstance(banks[0], DictionaryBank)
+        if len(banks) > 1 and any(isinstance(bank, DictionaryBank) for bank in banks):
+            raise ValueError("the dictionary shares a classifier with no other bank")
+        self.sees_colour, self.least_format = banks[0].sees_colour, 2 if is_dictionary else 1
 
-    def search(self, grey: Grey, options: Options) -> ByLabel:
-        whole = np.array([0, 0, *grey.shape[::-1]], np.float32)
-        outputs = self.head(window_features(self.banks, build_pyramid(grey), whole))
+    def search(self, pixels: Pixels, options: Options) -> ByLabel:
+        whole = np.array([0, 0, *pixels.shape[1::-1]], np.float32)
+        outputs = self.head(window_features(self.banks, self.banks[0].prepare(pixels), whole))
         scores = self._decision.scores(self._decision.logits(outputs, len(self.labels))[0])
         verdicts = zip(self.labels, scores, _LOGISTIC.confidences(scores), strict=True)
         return {
@@ -80,14 +89,14 @@ class Classifier(Model):
             if not options.labels or label in options.labels
         }
 
-    def explain(self, grey: Grey, label_id: int, box: Sequence[float]) -> Explanation:
+    def explain(self, pixels: Pixels, label_id: int, box: Sequence[float]) -> Explanation:
         if not self._decision.pairwise:
             weights = self.head.weights[label_id]
         else:
             first, second = np.triu_indices(len(self.labels), 1)
             signs = (second == label_id).astype(np.float32) - (first == label_id)
             weights = signs @ self.head.weights / (len(self.labels) - 1)
-        pyramid, window = build_pyramid(grey), np.array(box, np.float32)
+        pyramid, window = self.banks[0].prepare(pixels), np.array(box, np.float32)
         features = window_features(self.banks, pyramid, window)[0]
         return explain_window(self.banks, pyramid, window, weights * (features - self.head.means))
 

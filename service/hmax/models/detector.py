@@ -12,7 +12,7 @@ from hmax.models.registry import Method
 from hmax.models.scales import Scales, SizeRange
 from hmax.records import Spec
 from hmax.results import Options
-from hmax.types import Arrays, Grey
+from hmax.types import Arrays, Pixels
 
 Part = TypeVar("Part")  # what a method keeps for each label
 ScalePlan = Mapping[int, Scales]  # by each wanted label's place in the model
@@ -43,7 +43,7 @@ class Detector(Model, Generic[Part]):
     ) -> ScalePlan: ...
 
     @abstractmethod
-    def scan(self, grey: Grey, plan: ScalePlan, sizes: SizeRange) -> list[Detections]:
+    def scan(self, pixels: Pixels, plan: ScalePlan, sizes: SizeRange) -> list[Detections]:
         """The boxes of each label of the plan, after suppression."""
 
     @abstractmethod
@@ -55,13 +55,13 @@ class Detector(Model, Generic[Part]):
         cls, card: ModelCard, calibrations: Sequence[Calibration], state: State
     ) -> Self: ...
 
-    def search(self, grey: Grey, options: Options) -> ByLabel:
-        height, width = grey.shape
+    def search(self, pixels: Pixels, options: Options) -> ByLabel:
+        height, width = pixels.shape[:2]
         plan = self._plan_for(width, height, options)
         # The label that needs the largest size, so that the size that it names will do for all.
         for scales in sorted(plan.values(), key=lambda scales: -scales.least_size(width, height)):
             scales.check(width, height)
-        scans = self.scan(grey, plan, SizeRange(options.min_size, options.max_size))
+        scans = self.scan(pixels, plan, SizeRange(options.min_size, options.max_size))
         return {
             self.labels[label_id]: self.calibrations[label_id].apply(found)
             for label_id, found in zip(plan, scans, strict=True)

@@ -19,10 +19,11 @@ from hmax.models.registry import Method
 from hmax.records import Spec
 from hmax.types import Arrays
 
-FORMAT_VERSION = 1
+NEWEST_FORMAT = 2
 SUFFIX = ".safetensors"
 
 _METADATA_KEY = "hmax"
+_CARD_FIELDS_OF_FORMAT_2 = {"thresholds", "validation", "advice"}
 _BLANK_CHECKSUM = "0" * 64
 _UNKNOWN = {"extra_forbidden": "field", "literal_error": "value of", "union_tag_invalid": "part"}
 _MAX_HEADER_BYTES = 100_000_000  # safetensors' own limit
@@ -58,11 +59,19 @@ class ModelFile:
     arrays: _TrackedArrays
 
 
-def encode(card: ModelCard, spec: dict[str, Any], arrays: Arrays) -> tuple[bytes, str]:
-    """A file's bytes and its version. Equal input gives equal bytes."""
-    manifest = _Manifest(checksum=_BLANK_CHECKSUM, format=FORMAT_VERSION, card=card, spec=spec)
+def encode(
+    card: ModelCard, spec: dict[str, Any], arrays: Arrays, least_format: int = 1
+) -> tuple[bytes, str]:
+    """A file's bytes, in the lowest format that holds it, and its version.
+
+    Equal input gives equal bytes.
+    """
+    unused = {field for field in _CARD_FIELDS_OF_FORMAT_2 if not getattr(card, field)}
+    needed = max(least_format, 1 if unused == _CARD_FIELDS_OF_FORMAT_2 else 2)
+    manifest = _Manifest(checksum=_BLANK_CHECKSUM, format=needed, card=card, spec=spec)
+    fields = manifest.model_dump(exclude={"card": unused})
     # A single entry, because safetensors writes several in a random order.
-    metadata = {_METADATA_KEY: json.dumps(manifest.model_dump(), separators=(",", ":"))}
+    metadata = {_METADATA_KEY: json.dumps(fields, separators=(",", ":"))}
     contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     content = safetensors.numpy.save(contiguous, metadata)
     checksum = hashlib.sha256(content).hexdigest()
@@ -128,8 +137,8 @@ def _read_header(path: Path, header: bytes) -> dict[str, Any]:
         if _METADATA_KEY not in metadata:
             raise refusal(path, "it is a safetensors file, but not an hmax model")
         fields: dict[str, Any] = json.loads(metadata[_METADATA_KEY])
-        if (found := fields["format"]) > FORMAT_VERSION:
-            newer = f"the newer format {found}, and this release reads up to {FORMAT_VERSION}"
+        if (found := fields["format"]) > NEWEST_FORMAT:
+            newer = f"the newer format {found}, and this release reads up to {NEWEST_FORMAT}"
             raise too_new(path, newer)
         return fields
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:

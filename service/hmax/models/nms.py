@@ -48,14 +48,19 @@ def soft_nms(boxes: Floats, scores: Floats, spec: SoftNmsSpec) -> tuple[Boxes, A
     two cars that overlap are both kept, and a part loses to its whole.
     """
     kept = nms(boxes, scores, iou=spec.decay_iou[1], ioa=spec.decay_ioa[1])
-    voted, decayed = _decay_and_vote(
+    voted, decayed = decay_and_vote(boxes, scores, kept, spec)
+    order = np.argsort(-decayed, kind="stable")
+    return voted[order], decayed[order]
+
+
+def decay_and_vote(boxes: Floats, scores: Floats, kept: Indices, spec: SoftNmsSpec) -> tuple[Boxes, Array]:
+    """The second half of `soft_nms`: the boxes and scores of those that greedy NMS kept."""
+    return _decay_and_vote(
         np.asarray(boxes, np.float32),
         np.asarray(scores, np.float32),
         kept,
         (*spec.decay_iou, *spec.decay_ioa, spec.floor, spec.vote_iou, spec.vote_sharpness),
     )
-    order = np.argsort(-decayed, kind="stable")
-    return voted[order], decayed[order]
 
 
 @kernel
@@ -86,12 +91,21 @@ def _decay_and_vote(
 ) -> tuple[Boxes, Array]:
     low_iou, high_iou, low_ioa, high_ioa, floor, vote_iou, sharpness = spec
     voted, decayed = np.zeros((len(kept), 4), np.float32), np.empty(len(kept), np.float32)
-    is_kept = np.zeros(len(boxes), np.bool_)
+    is_kept, touches = np.zeros(len(boxes), np.bool_), np.empty(len(boxes), np.bool_)
+    sides = np.empty((4, len(boxes)), np.float32)
+    for at, side in np.ndindex(len(boxes), 4):
+        sides[side, at] = boxes[at, side]
+    lefts, tops, rights, bottoms = sides[0], sides[1], sides[2], sides[3]
     for slot, index in enumerate(kept):
         box = boxes[index, 0], boxes[index, 1], boxes[index, 2], boxes[index, 3]
         score = scores[index]
         weights = decay = 0.0
+        for at in range(len(boxes)):  # apart, so that it vectorises
+            across = (lefts[at] < box[2]) & (rights[at] > box[0])
+            touches[at] = across & (tops[at] < box[3]) & (bottoms[at] > box[1])
         for at in range(len(boxes)):
+            if not touches[at]:
+                continue
             other = boxes[at, 0], boxes[at, 1], boxes[at, 2], boxes[at, 3]
             shared, union, area = _overlap(box, other)
             if shared == 0:

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from hmax.errors import TooLargeError
+from hmax.settings import MAX_PIXELS
 
 
 class SizeRange(NamedTuple):
@@ -54,6 +55,11 @@ class Scales(NamedTuple):
                 f"megapixels, and the model's limit is {self.max_pixels / 1e6:,.0f}; raise "
                 f"min_size to {least} or more, or give a region."
             )
+
+
+def pixel_limit(width: int, height: int, default_zoom: float) -> float:
+    """For a search in tiles, which bound its memory: the time of the largest image's default."""
+    return max(MAX_PIXELS, width * height) * max(default_zoom, 1) ** 2
 
 
 def rising(smallest: float, largest: float, ratio: float) -> list[float]:

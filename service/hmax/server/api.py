@@ -52,7 +52,7 @@ def add_routes(app: FastAPI, service: Service, access: Access) -> None:
                 model,
                 image,
                 options,
-                lambda grey, _: as_json(explain_box(model, grey, query)),
+                lambda pixels, _: as_json(explain_box(model, pixels, query)),
             )
 
     @app.get(

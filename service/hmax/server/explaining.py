@@ -11,7 +11,7 @@ from hmax.models.base import Model
 from hmax.records import Record
 from hmax.results import Box, read_corners
 from hmax.server.schemas import Corners, CornersText, ModelName
-from hmax.types import Array, Grey
+from hmax.types import Array, Pixels
 
 _MOST_CELLS_A_SIDE = 200
 _MOST_MATCHES = 32
@@ -57,14 +57,14 @@ class Explained(Record):
     matches: list[PrototypeMatch] = Field(description="The largest contribution first.")
 
 
-def explain_box(model: Model, grey: Grey, query: ExplainQuery) -> Explained:
+def explain_box(model: Model, pixels: Pixels, query: ExplainQuery) -> Explained:
     if query.label not in model.labels:
         raise OptionError(f"label must be one of {', '.join(model.labels)}.")
-    height, width = grey.shape
+    height, width = pixels.shape[:2]
     x_min, y_min, x_max, y_max = np.clip(query.box, 0, (width, height, width, height)).tolist()
     if min(x_max - x_min, y_max - y_min) < 1:
         raise OptionError(f"box covers no pixel of the image, which is {width}×{height} pixels.")
-    why = model.explain(grey, model.labels.index(query.label), (x_min, y_min, x_max, y_max))
+    why = model.explain(pixels, model.labels.index(query.label), (x_min, y_min, x_max, y_max))
     step = max(1, math.ceil(max(why.orientations.shape[:2]) / _MOST_CELLS_A_SIDE))
     best = sorted(why.matches, key=lambda match: -match.contribution)[:_MOST_MATCHES]
     return Explained(

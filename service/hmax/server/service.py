@@ -11,12 +11,10 @@ from contextlib import asynccontextmanager
 from time import perf_counter
 from typing import Any, TypeVar
 
-import numpy as np
 from fastapi import Request
-from numpy.typing import NDArray
 
 from hmax.errors import TooLargeError
-from hmax.images import image_size, read_grey
+from hmax.images import image_size
 from hmax.models.base import Model
 from hmax.models.store import ModelStore
 from hmax.results import Options, Result
@@ -26,7 +24,7 @@ from hmax.server.tracing import trace_of
 from hmax.server.uploads import Receiver, Upload, unpack
 from hmax.server.workers import Workers
 from hmax.threads import thread_count
-from hmax.types import Grey
+from hmax.types import Pixels
 
 Output = TypeVar("Output")
 
@@ -67,8 +65,8 @@ class Service:
     ) -> Result:
         options = model.resolve(options)
 
-        def search(grey: Grey, start: float) -> Result:
-            return model.detect_decoded(grey, options, start)
+        def search(pixels: Pixels, start: float) -> Result:
+            return model.detect_decoded(pixels, options, start)
 
         return await self.run(request, model, image, options, search)
 
@@ -78,8 +76,8 @@ class Service:
         model: Model,
         image: bytes,
         options: Options,
-        search: Callable[[NDArray[np.uint8], float], Output],
-        decode: Callable[[bytes], NDArray[np.uint8]] = read_grey,
+        search: Callable[[Pixels, float], Output],
+        decode: Callable[[bytes], Pixels] | None = None,
     ) -> Output:
         """Queue `search`, a function of the pixels and of the time when decoding began."""
         pixels = model.workload(*await self._parse(image_size, image), options)
@@ -93,7 +91,7 @@ class Service:
 
         def job() -> Output:
             start = perf_counter()
-            picture = decode(image)
+            picture = (decode or model.read)(image)
             decoded = perf_counter()
             output = search(picture, start)
             end = perf_counter()

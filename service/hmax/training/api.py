@@ -31,6 +31,7 @@ def train(
     split: str | None = None,
     margin: float | Sequence[float] | None = None,
     mirror: bool = True,
+    rotate: bool = False,
     progress: Progress | None = None,
 ) -> Model:
     """Learn a model. Its score on held-out images is in `model.card.accuracy`.
@@ -42,6 +43,7 @@ def train(
         seed: The same seed and data give the same model.
         labels, rename, negatives, split, margin: As for `hmax.datasets.load_dataset`.
         mirror: Also learn mirror images. Turn it off if left and right matter.
+        rotate: Also learn the objects at every angle. Only the `default` window detector can.
         progress: Called with a description, and the share of the run that is done.
     """
     for name, value, choices in (("kind", kind, Kind), ("preset", preset, Preset)):
@@ -49,8 +51,12 @@ def train(
             raise OptionError(f"{name} is one of {', '.join(get_args(choices))}, not {value!r}.")
     if not isinstance(seed, Integral) or seed < 0:
         raise OptionError(f"seed must be a whole number from 0 up, not {seed!r}.")
-    if mirror not in (True, False):
-        raise OptionError(f"mirror must be True or False, not {mirror!r}.")
+    for name, switch in (("mirror", mirror), ("rotate", rotate)):
+        if switch not in (True, False):
+            raise OptionError(f"{name} must be True or False, not {switch!r}.")
+    method = method_for(kind, preset)
+    if rotate and method is not Method.CASCADE:
+        raise OptionError("Only the default window detector learns every angle; leave out rotate.")
     reading: dict[str, Any] = {
         "labels": labels,
         "rename": rename,
@@ -70,13 +76,9 @@ def train(
     else:
         is_classifier = kind == "classifier"
         dataset = load_dataset(paths, purpose="train", background_is_class=is_classifier, **reading)
-        for note in dataset.notes:
-            logger.warning("%s", note)
-        for skipped in dataset.skipped:
-            logger.warning("Skipped %s", skipped)
-    method = method_for(kind, preset)
+        dataset.log_problems()
     _check_crops(dataset, kind, method)
-    request = Request(preset, int(seed), mirror)
+    request = Request(preset, int(seed), bool(mirror), rotate=bool(rotate))
     if progress:
         request = replace(request, progress=progress)
     trainer = _trainer(method)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import scipy.optimize
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from hmax.datasets import Dataset
 from hmax.errors import DatasetError
 from hmax.evaluation.classification import mean_class_accuracy
-from hmax.features.bank import PrototypeBank
+from hmax.features.bank import Bank
 from hmax.features.gabor.bank import GaborBankSpec
 from hmax.features.gabor.c1 import C1Spec
 from hmax.features.gabor.c2 import Tolerance
@@ -30,13 +30,14 @@ from hmax.training.solvers.adaboost import boost
 from hmax.training.solvers.ridge import fit_one_against_rest
 from hmax.training.solvers.svm import fit_all_pairs, tournament
 from hmax.types import Array, Indices, Mask
+from hmax.features.dictionary.bank import DictionaryBank, DictionaryBankSpec, Pooling
+from hmax.features.dictionary.shipped import load_dictionary
+from hmax.training.data.colour import shows_colour
 
 MOST_IMAGES = 6000  # time and memory grow with the square of this
 MOST_PAIRWISE_CLASSES = 256
 
-_HOG_PROTOTYPES = 512
-_HOG_SCALES = ((14, 8), (26, 5), (38, 4))  # cells across the image, and pixels in a cell
-_HOG_GRIDS = (5, 2)
+_SIDE = 192
 _TOURNAMENT_GROUP = 3000
 _FOLDS = 5
 
@@ -110,18 +111,23 @@ def _fit_default(
     folds: Sequence[Mask],
     request: Request,
     rng: np.random.Generator,
-) -> tuple[Sequence[PrototypeBank], Linear, Array, Indices]:
+) -> tuple[Sequence[Bank[Any]], Linear, Array, Indices]:
     """The banks, the head, and the logits and class of the images of each fold when held out."""
-    specs = [HogBankSpec(cells=cells, step=step, grids=_HOG_GRIDS) for cells, step in _HOG_SCALES]
-    if request.mirror:
-        specs += [spec.model_copy(update={"mirror": True}) for spec in specs[:2]]
-    banks = []
-    for index, spec in enumerate(specs):
-        request.progress("learning prototypes", 0.25 * index / len(specs))
-        count = _HOG_PROTOTYPES // 2 if spec.mirror else _HOG_PROTOTYPES
-        banks.append(clustered_bank(spec, examples, examples, count, rng))
-    request.progress("computing C2", 0.25)
-    features = features_of(banks, examples)
+    dictionary, samples = load_dictionary(), [example.sample for example in examples]
+    fine, middle, coarse = dictionary.spec.deep
+    # The wide maps inside the deep stages tell classes apart better than their narrow ends do.
+    grids = {fine: 2, middle - 1: 2, coarse - 7: 1, coarse - 4: 1, coarse - 1: 1, coarse: 2}
+    spec = DictionaryBankSpec(
+        dictionary=dictionary.spec.credit,
+        colour=shows_colour(samples, sorted({label for one in samples for label in one.object_labels})),
+        mirror=request.mirror,
+        side=_SIDE,
+        layers=dictionary.spec.layers[:coarse],
+        poolings=[Pooling(map=at, grid=grid) for at, grid in grids.items()],
+    )
+    banks = [bank := DictionaryBank(spec, dictionary.layers[:coarse])]
+    request.progress("computing C2", 0)
+    features = np.split(features_of(banks, examples)[0], bank.ends[:-1], axis=1)
     request.progress("fitting the classes", 0.6)
     head, held_out = fit_one_against_rest(features, classes, folds)
     is_scored = np.any(folds, axis=0)
@@ -135,7 +141,7 @@ def _fit_published(
     folds: Sequence[Mask],
     request: Request,
     rng: np.random.Generator,
-) -> tuple[Sequence[PrototypeBank], Linear, Array, Indices]:
+) -> tuple[Sequence[Bank[Any]], Linear, Array, Indices]:
     """As `_fit_default`, with one fold held out from a second selection and fit."""
     count = int(classes.max()) + 1
     if count > MOST_PAIRWISE_CLASSES:

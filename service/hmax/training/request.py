@@ -22,6 +22,7 @@ class Request:
     seed: int = 0
     mirror: bool = True
     progress: Progress = _silent
+    rotate: bool = False
 
     def card(self, kind: Kind, dataset: Dataset, **fields: Any) -> ModelCard:
         """The card of a model that this request trained on `dataset`."""

@@ -52,14 +52,11 @@ def test_gradients_equal_finite_differences(seed):
     s2, c2, s3 = forward(c1, *books)
     assert s3.shape == (2, s3_cells(10), s3_cells(12), 64)
     by_s3 = random(rng, *s3.shape)
-    by_s3_book, by_c2 = conv3x3_relu_backward(c2, books[1], s3, by_s3, True)
-    by_s2_book, _ = conv3x3_relu_backward(c1, books[0], s2, max_pool_backward(s2, c2, by_c2), False)
+    by_s2 = max_pool_backward(s2, c2, conv3x3_relu_backward(books[1], s3, by_s3))
+    gradient = conv3x3_relu_backward(books[0], s2, by_s2)
 
-    def loss(s2_book, s3_book):
-        return (slow_match(slow_pool(slow_match(c1, s2_book)), s3_book) * by_s3).sum()
+    def loss(maps):
+        return (slow_match(slow_pool(slow_match(maps, books[0])), books[1]) * by_s3).sum()
 
-    for index, gradient in enumerate([by_s2_book, by_s3_book]):
-        nudge = rng.normal(0, 1e-8, gradient.shape)
-        nudged = [book + nudge if layer == index else book for layer, book in enumerate(books)]
-        expected = loss(*nudged) - loss(*books)
-        np.testing.assert_allclose((gradient * nudge).sum(), expected, rtol=2e-3)
+    nudge = rng.normal(0, 1e-8, c1.shape)
+    np.testing.assert_allclose((gradient * nudge).sum(), loss(c1 + nudge) - loss(c1), rtol=2e-3)

@@ -12,6 +12,13 @@ from tests import shapes
 SCENE, TRUTH = shapes.scene(0, ("face", 20, 30, 70), ("house", 160, 70, 110))
 
 
+@pytest.fixture(params=["trained", "format 1"])
+def either(request):
+    if request.param == "trained":
+        return request.getfixturevalue("cascade")
+    return hmax.load(shapes.FIXTURES / "window-default.safetensors")
+
+
 def test_a_saved_model_answers_the_same(cascade, tmp_path):
     cascade.save(tmp_path / "mine.safetensors")
     loaded = hmax.load(tmp_path / "mine.safetensors")
@@ -19,12 +26,43 @@ def test_a_saved_model_answers_the_same(cascade, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "array", ["templates.weights", "verifier1.s3_codebook", "verifier0.weights"]
+    ("name", "array"),
+    [
+        ("window-default", "templates.weights"),
+        ("window-default", "verifier0.s3_codebook"),
+        ("window-default", "verifier0.weights"),
+        ("window-dictionary", "layer0.weights"),
+        ("window-dictionary", "layer70.biases"),
+    ],
 )
-def test_arrays_that_would_send_a_kernel_out_of_bounds_are_refused(cascade, array):
+def test_arrays_that_would_send_a_kernel_out_of_bounds_are_refused(name, array):
+    model = hmax.load(shapes.FIXTURES / f"{name}.safetensors")
+    spec, arrays = model.state()
+    with pytest.raises(ValueError, match=f"{array}|layer .* does not fit"):
+        CascadeDetector.from_state(model.card, spec, arrays | {array: arrays[array][..., 1:]})
+
+
+@pytest.mark.parametrize(("stage", "output"), [("cells", 1), ("cells", 999), ("crops", 70)])
+def test_a_head_that_is_another_map_is_refused(cascade, stage, output):
     spec, arrays = cascade.state()
-    with pytest.raises(ValueError, match=array):
-        CascadeDetector.from_state(cascade.card, spec, arrays | {array: arrays[array][..., 1:]})
+    spec["scanner"][stage]["output"] = output
+    with pytest.raises(ValueError, match="output"):
+        CascadeDetector.from_state(cascade.card, spec, arrays)
+
+
+def test_each_label_has_its_own_default_threshold(cascade):
+    strict = cascade.with_card(thresholds={"face": 1, "house": 0.5})
+    assert [found.label for found in strict.detect(SCENE).detections] == ["house"]
+    assert len(strict.detect(SCENE, min_confidence=0.5).detections) == 2
+    assert strict.with_card(labels=["a", "b"]).info().thresholds == {"a": 1, "b": 0.5}
+    assert hmax.load("street").info().thresholds == {"car": 0.5, "person": 0.5, "bicycle": 0.5}
+
+
+def test_a_label_gets_the_same_boxes_whichever_others_are_wanted(cascade):
+    every = cascade.detect(SCENE, min_confidence=0).detections
+    houses = cascade.detect(SCENE, min_confidence=0, labels="house").detections
+    assert houses == [found for found in every if found.label == "house"]
+    assert houses[0].box.xyxy == pytest.approx(TRUTH[1], abs=8)
 
 
 @pytest.mark.parametrize(
@@ -43,17 +81,17 @@ def test_only_the_sizes_asked_for_are_searched(cascade, low, high, found):
     assert [box.label for box in result.detections] == found
 
 
-def test_a_small_min_size_enlarges_the_image_up_to_a_limit(cascade):
+def test_a_small_min_size_enlarges_the_image_up_to_a_limit(either):
     small = cv2.resize(SCENE, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
-    assert not cascade.detect(small).detections
-    shapes.assert_finds(cascade.detect(small, min_size=16), TRUTH * 0.25)
+    assert not either.detect(small, labels="face").detections
+    shapes.assert_finds(either.detect(small, labels="face", min_size=16), TRUTH[:1] * 0.25)
     with pytest.raises(TooLargeError, match="raise min_size to"):
-        cascade.detect(SCENE, min_size=1)
+        either.detect(np.tile(SCENE, (3, 3)), min_size=1)
 
 
-@pytest.mark.parametrize("image", [np.full((200, 300), 99, np.uint8), SCENE[:30], SCENE[:, :30]])
-def test_a_blank_or_small_image_has_no_window(cascade, image):
-    result = cascade.detect(image, min_confidence=0)
+@pytest.mark.parametrize("image", [np.full((200, 300), 99, np.uint8), SCENE[:8], SCENE[:, :8], SCENE[:30, :30]])
+def test_a_blank_or_small_image_has_no_window(either, image):
+    result = either.detect(image, min_confidence=0)
     assert result.detections == []
     assert {(verdict.score, verdict.confidence) for verdict in result.labels} == {(FLOOR_SCORE, 0)}
 
@@ -67,16 +105,16 @@ def test_a_rejected_window_is_no_detection_but_gives_a_graded_verdict(cascade):
     assert FLOOR_SCORE < absent.labels[0].score < present.labels[1].score < -5
 
 
-def test_a_crowd_across_several_tiles_has_one_box_for_each_object(cascade):
+def test_a_crowd_across_several_tiles_has_one_box_for_each_object(either):
     places = [("face", 10 + 75 * x, 10 + 75 * y, 64) for x in range(36) for y in range(4)]
     image, truth = shapes.scene(3, *places, height=320, width=2720)
-    result = cascade.detect(image)
+    result = either.detect(image)
     shapes.assert_finds(result, truth)
     assert len(result.detections) == len(truth)
 
 
-def test_the_prototypes_of_an_explanation_lie_on_the_object(cascade):
-    explanation = cascade.explain(SCENE, 0, tuple(TRUTH[0]))
+def test_the_prototypes_of_an_explanation_lie_on_the_object(either):
+    explanation = either.explain(SCENE, 0, tuple(TRUTH[0]))
     places = np.array([match.box for match in explanation.matches])
     assert len(places) >= 5
     assert (geometry.intersections(places, TRUTH[:1]) > 0).all()

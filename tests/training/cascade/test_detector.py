@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
 import hmax
 from hmax.datasets import Dataset, Sample
-from hmax.errors import DatasetError
+from hmax.errors import DatasetError, OptionError
 from hmax.threads import thread_count
-from hmax.training.cascade.plan import make_plan
 from tests import shapes
 
 SCENE, TRUTH = shapes.scene(0, ("face", 20, 30, 70), ("house", 160, 70, 110))
@@ -46,18 +46,16 @@ def test_one_model_finds_each_of_its_labels_with_tight_boxes(cascade):
     assert [box.label for box in cascade.detect(SCENE, labels="house").detections] == ["house"]
     assert cascade.card.accuracy.keys() == {"held-out AP50 face", "held-out AP50 house"}
     assert min(cascade.card.accuracy.values()) > 90
+    assert cascade.card.thresholds.keys() == cascade.card.validation.keys() == {"face", "house"}
 
 
 def test_the_seed_alone_decides_the_model_and_progress_reaches_the_end(
     cascade, two_label_scenes, threads
 ):
-    for count in (1, 3):
-        threads(count)
-        shares = []
-        again = hmax.train(
-            two_label_scenes, progress=lambda _, share, seen=shares: seen.append(share)
-        )
-        assert again.version == cascade.version
+    threads(1 if thread_count() > 1 else 3)
+    shares = []
+    again = hmax.train(two_label_scenes, progress=lambda _, share: shares.append(share))
+    assert again.version == cascade.version
     assert (min(shares), max(shares)) == (0, pytest.approx(1))
 
 
@@ -93,8 +91,7 @@ def test_a_very_long_object(tmp_path):
     shapes.assert_finds(trained.detect(image), truth, overlap=0.7)
 
 
-def test_small_objects_in_more_and_larger_photos_than_a_pass_visits(tmp_path, monkeypatch):
-    monkeypatch.setattr("hmax.training.cascade.scenes._MOST_VISITS", 12)
+def test_small_objects_in_a_few_large_photos_among_many(tmp_path):
     empty = sample_of(tmp_path / "empty.png", shapes.scene(1)[0], [], annotated=frozenset())
     samples = [replace(empty) for _ in range(300)]
     for n in range(3):
@@ -122,14 +119,6 @@ def test_without_mirroring_the_mirror_image_scores_lower(tmp_path):
     assert ratio(train_on(samples, mirror=False)) < 0.5 < 0.75 < ratio(train_on(samples))
 
 
-def test_one_photo_trains_with_a_warning_in_place_of_a_score(tmp_path, caplog):
-    image, boxes = shapes.scene(7, ("face", 20, 20, 80), ("face", 150, 90, 70))
-    trained = train_on([sample_of(tmp_path / "good.png", image, boxes)])
-    assert "none can be held out" in caplog.text
-    assert trained.card.accuracy == {}
-    shapes.assert_finds(trained.detect(SCENE), TRUTH[:1])
-
-
 def test_a_label_with_no_image_to_take_negatives_from_is_refused(tmp_path):
     with pytest.raises(DatasetError, match="Every image has a skipped box of 'thing'"):
         train_on([sample_of(tmp_path / "a.png", SCENE, TRUTH, annotated=frozenset())])
@@ -153,8 +142,44 @@ def test_objects_that_are_ignored_or_not_annotated_are_no_negatives(tmp_path):
     assert trained.detect(SCENE).detections[0].score > 0.6
 
 
-def test_boxes_of_two_shapes_get_two_windows(tmp_path):
-    boxes = [(0, 0, 60, 60)] * 20 + [(0, 0, 150, 50)] * 20
-    (label,) = make_plan([sample_of(tmp_path / "a.png", SCENE, boxes)], ["thing"]).labels
-    assert label.aspects == pytest.approx((1, 3))
-    assert 0.5 * 60 < label.min_size < 60
+def assert_precise(result, truth, overlap=0.5):
+    shapes.assert_finds(result, truth, overlap)
+    assert len(result.detections) == len(truth)
+
+
+def test_one_box_is_enough_with_a_warning_in_place_of_a_score(tmp_path, caplog):
+    trained = train_on([sample_of(tmp_path / "a.png", *shapes.scene(7, ("face", 90, 40, 80)))])
+    image, truth = shapes.scene(8, ("face", 20, 30, 65), ("face", 170, 70, 105))
+    assert_precise(trained.detect(image), truth)
+    assert "none can be held out" in caplog.text
+    assert trained.card.accuracy == {}
+    assert "Label more photos with 'thing'" in trained.card.advice
+
+
+def test_objects_of_ten_pixels_that_touch(tmp_path):
+    def scene(seed):
+        corners = np.random.default_rng(seed).permutation(24)[:6]
+        places = [(10 + 48 * (at % 6) + 10 * pair, 20 + 45 * (at // 6)) for at in corners for pair in (0, 1)]
+        return shapes.scene(seed, *(("face", x, y, 10) for x, y in places))
+
+    trained = train_on(sample_of(tmp_path / f"{n}.png", *scene(n)) for n in range(4))
+    image, truth = scene(50)
+    assert_precise(trained.detect(image), truth)
+
+
+def test_rotate_finds_what_lies_on_its_side_or_head(tmp_path):
+    samples = [
+        sample_of(tmp_path / f"{n}.png", *shapes.scene(n, ("house", 20 * n, 40, 80)))
+        for n in range(4)
+    ]
+    trained, upright = train_on(samples, rotate=True), shapes.scene(9, ("house", 60, 60, 80), width=200)
+    for angle in (35, 90, 180):
+        turn = cv2.getRotationMatrix2D((100, 100), angle, 1)
+        image = cv2.warpAffine(upright[0], turn, (200, 200), borderMode=cv2.BORDER_REFLECT)
+        assert_precise(trained.detect(image), upright[1], 0.6)
+
+
+@pytest.mark.parametrize("options", [{"kind": "ebim"}, {"kind": "classifier"}, {"preset": "paper"}])
+def test_the_other_methods_refuse_rotate(two_label_scenes, options):
+    with pytest.raises(OptionError, match="leave out rotate"):
+        hmax.train(two_label_scenes, rotate=True, **options)

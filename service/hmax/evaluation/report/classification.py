@@ -74,7 +74,7 @@ def _top_features(model: Classifier, scores: ClassScores) -> list[str]:
     cases = scores.cases[:: -(-len(scores.cases) // _MOST_SEARCHED)]
 
     def describe(case: Case) -> Array:
-        return window_features(model.banks, *_window_of(case))
+        return window_features(model.banks, model.banks[0].prepare(model.read(case.sample.path)), np.array(case.box, np.float32))
 
     features = np.vstack(parallel_map(describe, cases))
     importance = np.abs(model.head.weights).mean(axis=0) * model.head.centred(features).std(axis=0)
@@ -85,13 +85,10 @@ def _top_features(model: Classifier, scores: ClassScores) -> list[str]:
             case = cases[index]
             if np.isnan(features[index, feature]):
                 break
-            pyramid, window = _window_of(case)
-            (match,) = locate(model.banks, pyramid, window, np.array([feature])).values()
-            patch = crop_and_resize(pyramid.image, np.array(match.box), _PATCH_SIDE, _PATCH_SIDE)
+            pixels, window = model.read(case.sample.path), np.array(case.box, np.float32)
+            image = model.banks[0].prepare(pixels)
+            (match,) = locate(model.banks, image, window, np.array([feature])).values()
+            patch = crop_and_resize(pixels, np.array(match.box), _PATCH_SIDE, _PATCH_SIDE)
             pictures.append(html.picture(Image.fromarray(patch), case.label))
         rows.append(html.gallery(f"Feature {rank}", pictures, "patches"))
     return rows
-
-
-def _window_of(case: Case) -> tuple[Pyramid, Array]:
-    return build_pyramid(read_grey(case.sample.path)), np.array(case.box, np.float32)

@@ -16,7 +16,6 @@ from hmax.evaluation.report.plots import plot_precision_recall, plot_reliability
 from hmax.evaluation.report.tables import LEGEND, score_table
 from hmax.images import read_rgb
 from hmax.images.drawing import PALETTE, draw_box
-from hmax.results import DEFAULT_MIN_CONFIDENCE
 from hmax.types import Floats
 
 _MOST_PICTURES = 12
@@ -47,13 +46,13 @@ def _section(scores: DetectionScores) -> str:
         [
             html.element("h2", scores.label),
             html.plot(figure, "Precision against recall, and reliability of the confidence"),
-            html.gallery("Worst misses", _misses(scores.matches)),
+            html.gallery("Worst misses", _misses(scores.matches, scores.threshold)),
             html.gallery("Most confident false boxes", _false_boxes(scores.matches)),
         ]
     )
 
 
-def _misses(matches: Matches) -> list[str]:
+def _misses(matches: Matches, threshold: float) -> list[str]:
     """Objects that were never found come first, and among those the largest."""
     confidences = matches.object_confidences()
     order = np.lexsort((-geometry.areas(matches.object_boxes), confidences))
@@ -63,7 +62,7 @@ def _misses(matches: Matches) -> list[str]:
             [(matches.object_boxes[index], _TRUE)],
             "not found" if confidences[index] < 0 else f"found at {confidences[index]:.2f}",
         )
-        for index in order[confidences[order] < DEFAULT_MIN_CONFIDENCE][:_MOST_PICTURES]
+        for index in order[confidences[order] < threshold][:_MOST_PICTURES]
     ]
 
 

@@ -4,11 +4,10 @@ from collections.abc import Iterable
 
 from hmax.evaluation.classification import ClassScores
 from hmax.evaluation.detection import DetectionScores
-from hmax.results import DEFAULT_MIN_CONFIDENCE
 
 LEGEND = (
     "Percentages, with 95% intervals from resampling the images. Precision and recall are at "
-    f"confidence {DEFAULT_MIN_CONFIDENCE} and IoU 0.5. Presence is the accuracy of the "
+    "the confidence in the last column and IoU 0.5. Presence is the accuracy of the "
     "whole-image score at equal error."
 )
 PRESENCE_LEGEND = (
@@ -22,7 +21,17 @@ _CONFUSIONS = 10
 
 def score_table(scores: Iterable[DetectionScores]) -> list[tuple[str, ...]]:
     """A header, then a row for each label."""
-    header = ("label", "images", "objects", "AP50", "COCO AP", "precision", "recall", "presence")
+    header = (
+        "label",
+        "images",
+        "objects",
+        "AP50",
+        "COCO AP",
+        "precision",
+        "recall",
+        "presence",
+        "confidence",
+    )
     return [header, *map(_row, scores)]
 
 
@@ -70,6 +79,7 @@ def _row(scores: DetectionScores) -> tuple[str, ...]:
         _share(scores.found, scores.found + scores.false_boxes),
         _share(scores.found, scores.objects),
         f"{presence.equal_error}; {with_and_without}" if presence.equal_error else "-",
+        f"{scores.threshold:g}",
     )
 
 

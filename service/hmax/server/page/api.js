@@ -47,7 +47,7 @@ export const preview = async (file, signal) => (await call("v1/preview", { file,
 const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 
 export function curlCommand(fileName, model, confidence) {
-  const url = address("v1/detect", { model, min_confidence: confidence });
+  const url = address("v1/detect", confidence === null ? { model } : { model, min_confidence: confidence });
   return [
     `curl --data-binary ${quoted(`@${fileName === "-" ? "./-" : fileName}`)}`,
     ...(key ? ['-H "Authorization: Bearer $HMAX_API_KEY"'] : []),

@@ -5,7 +5,7 @@ import { byId, element, styled } from "./dom.js";
 import { hideExplanation, showExplanation } from "./explanation.js";
 import { showCard, showFindings } from "./findings.js";
 
-const state = { cards: [], file: null, pictured: null, result: null, chosen: null };
+const state = { cards: [], file: null, pictured: null, result: null, chosen: null, least: null };
 let markChosen = () => {};
 
 const currentCard = () => state.cards.find(({ name }) => name === byId("model").value);
@@ -106,11 +106,17 @@ const search = latestOnly(async (signal) => {
 });
 
 function filter() {
-  const { result, pictured } = state;
-  const least = byId("confidence").valueAsNumber;
-  byId("confidence-value").value = least.toFixed(2);
+  const { result, pictured, least } = state;
+  const own = new Map(Object.entries(currentCard()?.thresholds ?? {}));
+  const limits = least === null ? [...new Set(own.values())].sort() : [least];
+  const ends = new Set([limits[0] ?? 0.5, limits.at(-1) ?? 0.5]);
+  byId("confidence").value = limits[0] ?? 0.5;
+  byId("confidence-value").value = [...ends].map((end) => end.toFixed(2)).join(" to ");
+  byId("own-thresholds").hidden = least === null;
   if (!result) return;
-  const shown = result.detections.filter(({ confidence }) => confidence >= least);
+  const shown = result.detections.filter(
+    ({ label, confidence }) => confidence >= (least ?? own.get(label)),
+  );
   markChosen = showFindings(result, shown, currentCard(), choose);
   byId("curl").textContent = api.curlCommand(pictured.name, result.model, least);
   const fallback = byId("explain").checked ? (shown[0] ?? null) : null;
@@ -159,7 +165,14 @@ async function copy(button) {
 
 byId("choose").onclick = byId("invitation").onclick = () => byId("file").click();
 byId("sample").onclick = () => openSample().catch(showError);
-byId("confidence").oninput = filter;
+byId("confidence").oninput = ({ target }) => {
+  state.least = target.valueAsNumber;
+  filter();
+};
+byId("own-thresholds").onclick = () => {
+  state.least = null;
+  filter();
+};
 byId("file").onchange = ({ target }) => {
   open(target.files[0]);
   target.value = "";

@@ -71,6 +71,9 @@ export function showCard(card) {
     ["Kind", `${card.kind}, ${card.preset} preset`],
     ["Version", card.version],
     ...Object.entries(card.accuracy).map(([name, value]) => [name, `${+value.toPrecision(3)}`]),
+    ...Object.entries(card.thresholds)
+      .slice(0, MOST_LABELS)
+      .map(([label, value]) => [`least confidence ${label}`, value.toFixed(2)]),
   ];
   const pair = ([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, value));
   byId("about").hidden = false;

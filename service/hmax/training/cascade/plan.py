@@ -1,4 +1,4 @@
-"""What the training boxes say about the detector to build: shapes, resolution and sizes."""
+"""What the training boxes say about the detector to build, and how much work it is worth."""
 
 import math
 from collections.abc import Sequence
@@ -7,127 +7,118 @@ from dataclasses import dataclass
 import numpy as np
 
 from hmax import boxes as geometry
-from hmax.datasets import Sample
-from hmax.models.cascade.proposals import ProposalFilter
-from hmax.models.cascade.verifier import RoiGrid
+from hmax.datasets import Dataset, Sample
+from hmax.models.cascade.dictionary.proposals import CellSpec
+from hmax.models.cascade.dictionary.verifier import CropSpec
+from hmax.models.nms import SoftNmsSpec
 from hmax.training.data.cache import CROP_SIZE
-from hmax.types import Floats
+from hmax.errors import DatasetError
+from hmax.training.data.colour import shows_colour
+from hmax.training.request import Request
+from hmax.types import Boxes
 
-SMALL_SET = 150  # objects
-
-_WINDOW_CELLS = 6.5  # the size of a first-stage window
-_ROI_CELLS = 14.0  # the size of a box in the verifier's grid
-_CONTEXT = 2  # cells of the grid beyond the box
-_LEAST_ROI = 10  # cells that S2, C2 and S3 need on each axis
-_SHAPE_SPAN = 0.4  # of log(width / height), that one window shape serves
-_MOST_SHAPES = 3
-_BOXES_A_SHAPE = 12
-_LEAST_MIN_SIZE = 24
-_CHEAP_MIN_SIZE = 53  # a search from here up needs no enlarging
+X = {}
 
 
-@dataclass(frozen=True)
-class LabelPlan:
-    """
-    Attributes:
-        objects: How many boxes the label has.
-        aspects: The width over the height of each window shape.
-        aspect_spread: The standard deviation of log(width / height).
-        has_context: The images show what lies around the objects.
-        effort: Scales the least amounts of work, which decide the time that a small set takes.
-    """
+def knob(name, default):
+    return X.get(name, default)
 
-    objects: int
-    aspects: tuple[float, ...]
-    aspect_spread: float
-    min_size: float
-    has_context: bool
-    grid: RoiGrid
-    effort: float
 
-    def budget(self, each: float, least: float, most: float) -> float:
-        """An amount that grows with the number of objects, within limits."""
-        return min(max(each * self.objects, least * self.effort), most)
+_SMALL_PERCENTILE = 10
+_BELOW_SMALL = 0.6  # a search starts at this share of the small objects' size
+_BELOW_CROPS = 0.84
+_FREE_SPREAD = 0.2  # of log(width / height)
 
 
 @dataclass(frozen=True)
 class Plan:
-    labels: tuple[LabelPlan, ...]
-    window_cells: float
+    """
+    Attributes:
+        cells, crops: The stages, but for the numbers of their heads' maps.
+        stretch: How freely boxes change their shape, from 0 if all have one, to 1.
+        effort: Scales the work of training. It is 1 for a few dozen boxes.
+    """
 
-    @property
-    def is_small(self) -> bool:
-        return max(label.objects for label in self.labels) < SMALL_SET
-
-    @property
-    def min_size(self) -> float:
-        return min(label.min_size for label in self.labels)
-
-    def filters(self, threshold: float, quota: float) -> tuple[ProposalFilter, ...]:
-        return tuple(
-            ProposalFilter(min_size=label.min_size, threshold=threshold, quota=quota)
-            for label in self.labels
-        )
-
-
-def make_plan(samples: Sequence[Sample], labels: Sequence[str], effort: float = 1) -> Plan:
-    plans = tuple(_plan_label(samples, label, effort) for label in labels)
-    longest = max(max(aspect, 1 / aspect) for plan in plans for aspect in plan.aspects)
-    return Plan(plans, _cells_for(longest, _WINDOW_CELLS))
+    labels: tuple[str, ...]
+    colour: bool
+    mirror: bool
+    rotate: bool
+    cells: CellSpec
+    crops: CropSpec
+    stretch: float
+    effort: float
 
 
-def _plan_label(samples: Sequence[Sample], label: str, effort: float) -> LabelPlan:
-    found = [(sample, sample.objects(label)) for sample in samples]
-    boxes = np.concatenate([objects for _, objects in found])
-    in_crop = np.concatenate([[sample.is_crop] * len(objects) for sample, objects in found]).astype(
-        bool
+def make_plan(dataset: Dataset, request: Request) -> Plan:
+    samples, labels = dataset.samples, dataset.labels
+    for label in labels:
+        if not any(label in sample.annotated for sample in samples):
+            raise DatasetError(
+                f"Every image has a skipped box of {label!r}, so none shows what is not one; "
+                "mend those boxes, or add negatives."
+            )
+    min_size = max(round(min(_min_size(samples, label) for label in labels)), 1)
+    native = knob("native", 24)
+    cells = CellSpec(
+        output=0,
+        min_size=min_size,
+        native_size=native,
+        least_size=min(max(min_size, knob("least", 4)), native),
+        finest_start=0.75,
+        level_start=24,
+        largest_size=knob("hi", 112),
+        longest_side=2.2,
+        tile=768,
+        tile_margin=64,
+        threshold=-1.05,
+        quota=0.04,
+        spare_squares=200,
+        sure=-0.3,
+        nms=SoftNmsSpec(decay_iou=(0.2, 0.6), decay_ioa=(1, 1), floor=-1, vote_iou=0.6, vote_sharpness=4),
     )
-    fills_image = np.concatenate(
-        [geometry.areas(objects) > 0.8 * sample.width * sample.height for sample, objects in found]
+    crops = CropSpec(
+        output=0,
+        context=knob("ctx", 4 / 3 if _has_context(samples) else 1),
+        mirror=request.mirror,
+        largest_delta=0.6,
+        share=0.5,
+        refine_above=-0.4,
+        settled_delta=0.08,
+        settled_above=0,
+        duplicate_iou=0.6,
+        refined_share=0.7,
+        listed_above=-1.7,
+        nms=SoftNmsSpec(decay_iou=(0.25, 0.6), decay_ioa=(0.5, 1), floor=-1, vote_iou=0.6, vote_sharpness=4),
     )
-    has_context = bool(fills_image.mean() < 0.5)
+    sides = [geometry.wh(_objects(samples, label)) for label in labels]
+    effort = float(np.clip(np.sqrt(sum(map(len, sides)) / 200), 1, 3))
+    # A few boxes may agree by chance, so they count together with one that does not.
+    squares = sum(len(each) * np.log(each[:, 0] / each[:, 1]).var() for each in sides)
+    spread = math.sqrt((squares + _FREE_SPREAD**2) / (sum(map(len, sides)) - len(labels) + 1))
+    colour, freedom = shows_colour(samples, labels), min(spread / _FREE_SPREAD, 1)
+    return Plan(labels, colour, request.mirror, request.rotate, cells, crops, 1 if request.rotate else freedom, effort)
 
-    sizes = np.where(in_crop, np.minimum(geometry.sizes(boxes), CROP_SIZE), geometry.sizes(boxes))
-    small = min(
-        float(np.percentile(some, 5)) for some in (sizes[in_crop], sizes[~in_crop]) if len(some)
+
+def _min_size(samples: Sequence[Sample], label: str) -> float:
+    """Well below the small objects of photos, and a little below what crops are taken to be."""
+    in_photos, in_crops = (
+        geometry.sizes(_objects([one for one in samples if one.is_crop == is_crop], label))
+        for is_crop in (False, True)
     )
-    min_size = min(0.84 * small, max(_CHEAP_MIN_SIZE, 0.4 * small))
-    min_size = max(min_size, min(_LEAST_MIN_SIZE, 0.84 * float(np.median(sizes))))
-
-    width, height = geometry.wh(boxes).T
-    log_aspects = np.log(width / height)
-    aspect = math.exp(np.median(log_aspects))
-    cells = _cells_for(max(aspect, 1 / aspect), _ROI_CELLS)
-    context = _CONTEXT if has_context else 1
-    columns, rows = (
-        max(2 * round(side / 2) + 2 * context, _LEAST_ROI)
-        for side in (cells * math.sqrt(aspect), cells / math.sqrt(aspect))
-    )
-    return LabelPlan(
-        objects=len(boxes),
-        aspects=tuple(np.exp(_shapes(log_aspects)).tolist()),
-        aspect_spread=float(log_aspects.std()),
-        min_size=max(round(min_size), 1),
-        has_context=has_context,
-        grid=RoiGrid(columns, rows, context),
-        effort=effort,
-    )
+    choices = (_BELOW_SMALL, in_photos), (_BELOW_CROPS, in_crops.clip(max=CROP_SIZE))
+    return min(share * float(np.percentile(sizes, _SMALL_PERCENTILE)) for share, sizes in choices if len(sizes))
 
 
-def _cells_for(elongation: float, usual: float) -> float:
-    """A long object gets more cells, so that its short side still has a few."""
-    return usual * min(max(1, math.sqrt(elongation / 5)), 2)
+def _has_context(samples: Sequence[Sample]) -> bool:
+    """Around a tight crop there is only its mosaic, from which the verifier must learn nothing."""
+    is_tight = [
+        sample.is_crop and area > 0.8 * sample.width * sample.height
+        for sample in samples
+        for area in geometry.areas(sample.boxes).tolist()
+    ]
+    return bool(np.mean(is_tight) < 0.5)
 
 
-def _shapes(log_aspects: Floats) -> Floats:
-    """The centres of a k-means, with as many clusters as the spread and the count call for."""
-    low, high = np.percentile(log_aspects, [5, 95])
-    count = min(round((high - low) / _SHAPE_SPAN), len(log_aspects) // _BOXES_A_SHAPE, _MOST_SHAPES)
-    if count < 2:
-        return np.array([np.median(log_aspects)])
-    values = log_aspects.clip(low, high)
-    centres = np.linspace(low, high, 2 * count + 1)[1::2]
-    for _ in range(20):
-        nearest = np.abs(values[:, None] - centres).argmin(axis=1)
-        centres = np.array([values[nearest == index].mean() for index in np.unique(nearest)])
-    return centres
+def _objects(samples: Sequence[Sample], label: str) -> Boxes:
+    found = [sample.objects(label) for sample in samples if label in sample.labels]
+    return np.concatenate(found) if found else np.empty((0, 4), np.float32)

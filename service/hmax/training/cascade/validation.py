@@ -1,58 +1,98 @@
-"""What images that a fit never saw say about it: its detections, and where to set its filters."""
+"""What the folds' fits find in scenes that they never saw, and how cheap a search may be."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from hmax import boxes as geometry
 from hmax.datasets import Sample
 from hmax.detections import ByLabel
 from hmax.evaluation.matching import Matches, match, scorable_labels
-from hmax.models.cascade.proposals import Proposer
-from hmax.models.cascade.verifier import Verifier
+from hmax.models.cascade.detector import CascadeDetector
+from hmax.results import Options
+from hmax.threads import parallel_map
+from hmax.training.cascade.learner import Learner
 from hmax.training.cascade.scenes import Scene
-from hmax.types import Floats
 
-LOOSEST_THRESHOLD, _TIGHTEST_THRESHOLD = -1.4, -0.6
+Filters = Mapping[str, float]  # for `CascadeDetector.with_filters`
+
+_LEAST_OBJECTS = 40  # to show that a cheaper search loses nothing
+_EASY = 0.85  # the AP50 below which a search needs all that it can get
+_MOST_LOST = 0.03  # the share of the objects, as the mean over the labels
+_MOST_AP50_LOST = 0.01
+_SHRINKS, _LEAST_NATIVE_SIZE = (0.75, 0.56), 11
+_THRESHOLDS = -0.7, -0.4, -0.15
 
 
 class Validation(NamedTuple):
-    """One held-out scene."""
-
-    sample: Sample
-    prediction: ByLabel
-    proposal_scores: dict[str, Floats]  # of each object that was proposed
-
-
-def validate(proposer: Proposer, verifiers: Sequence[Verifier], scene: Scene) -> Validation:
-    prediction, proposal_scores = {}, {}
-    for label_id, proposals in proposer.propose(scene.pyramid, scene.min_sizes).items():
-        label, found = scene.labels[label_id], verifiers[label_id].verify(scene.pyramid, proposals)
-        boxes = geometry.clip(found.boxes, scene.sample.width, scene.sample.height)
-        prediction[label] = replace(found, boxes=boxes)
-        is_on = geometry.iou(scene.boxes(label_id)[0], proposals.boxes) > 0.4
-        best = np.where(is_on, proposals.scores, -np.inf).max(axis=1, initial=-np.inf)
-        proposal_scores[label] = best[np.isfinite(best)]
-    return Validation(scene.sample, prediction, proposal_scores)
-
-
-def summarise(scenes: Sequence[Validation], label: str) -> tuple[Matches | None, float]:
-    """A label's matches, and a threshold a little below nearly all its objects' proposals.
-
-    Mosaics are easy, so they count only if no photo can score the label.
     """
-    annotating = [scene for scene in scenes if label in scene.sample.annotated]
-    for chosen in ([scene for scene in annotating if not scene.sample.is_crop], annotating):
-        if label in scorable_labels(samples := [scene.sample for scene in chosen]):
-            scores = np.concatenate([scene.proposal_scores[label] for scene in chosen])
-            return match(samples, [scene.prediction for scene in chosen], label), _below(scores)
-    return None, LOOSEST_THRESHOLD
+    Attributes:
+        samples, predictions: Of each held-out scene.
+        matches: Of each label that they can score.
+    """
+
+    samples: Sequence[Sample]
+    predictions: Sequence[ByLabel]
+    matches: dict[str, Matches]
+
+    @property
+    def ap50(self) -> float:
+        return float(np.mean([matches.ap50 for matches in self.matches.values()]))
 
 
-def _below(scores: Floats) -> float:
-    if not len(scores):
-        return LOOSEST_THRESHOLD
-    lowest = np.percentile(scores.astype(float), 2) - 0.1 - 1 / np.sqrt(len(scores))
-    return float(np.clip(lowest, LOOSEST_THRESHOLD, _TIGHTEST_THRESHOLD))
+class Validator:
+    def __init__(
+        self, learner: Learner, held_out: Sequence[tuple[CascadeDetector, Scene]], seed: int
+    ) -> None:
+        """Each scene comes with a detector that never saw it."""
+        self._learner, self._held_out, self._seed = learner, held_out, seed
+
+    def cheapest(self) -> tuple[Filters, Validation]:
+        """A coarser and stricter first stage, as far as that loses next to nothing."""
+        filters: Filters = {}
+        first = latest = self._validate(filters)
+        labels, least = self._learner.plan.labels, self._learner.plan.cells.least_size
+        objects = sum(len(matches.object_boxes) for matches in first.matches.values())
+        if objects < _LEAST_OBJECTS or len(first.matches) < len(labels) or first.ap50 < _EASY:
+            return filters, first
+        sizes = [least * shrink for shrink in _SHRINKS if least * shrink >= _LEAST_NATIVE_SIZE]
+        for ladder in (
+            [{"native_size": size, "least_size": size} for size in sizes],
+            [{"threshold": threshold} for threshold in _THRESHOLDS],
+        ):
+            for changes in ladder:
+                trial = self._validate({**filters, **changes})
+                if _is_worse(trial, first):
+                    break
+                filters, latest = {**filters, **changes}, trial
+        return filters, latest
+
+    def _validate(self, filters: Filters) -> Validation:
+        plan, cache = self._learner.plan, self._learner.cache
+
+        def predict(index: int) -> tuple[Sample, ByLabel]:
+            detector, scene = self._held_out[index]
+            image = scene.image(cache, plan.mirror, np.random.default_rng([self._seed, index]))
+            searching = detector.with_filters(**filters, min_size=image.min_size)
+            return image.sample, searching.find(image.pixels, Options(min_confidence=0))
+
+        pairs = parallel_map(predict, range(len(self._held_out)))
+        samples, predictions = [sample for sample, _ in pairs], [found for _, found in pairs]
+        in_photos = scorable_labels([sample for sample in samples if not sample.is_crop])
+        # Mosaics are easy, so they count only for a label that no photo can score.
+        samples = [
+            replace(sample, annotated=sample.annotated.difference(in_photos)) if sample.is_crop else sample
+            for sample in samples
+        ]
+        scorable = [label for label in plan.labels if label in scorable_labels(samples)]
+        return Validation(samples, predictions, {label: match(samples, predictions, label) for label in scorable})
+
+
+def _is_worse(new: Validation, old: Validation) -> bool:
+    """Objects that are gained do not make up for those lost, as both may be chance."""
+    lost = [
+        np.mean((before.object_confidences() >= 0.5) & (after.object_confidences() < 0.3))
+        for before, after in zip(old.matches.values(), new.matches.values(), strict=True)
+    ]
+    return bool(np.mean(lost) > _MOST_LOST or new.ap50 < old.ap50 - _MOST_AP50_LOST)

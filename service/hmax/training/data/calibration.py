@@ -1,32 +1,47 @@
 """A detector's calibration, from its scores on images that it was not fitted to."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from hmax.evaluation.matching import Matches
 from hmax.models.calibration import Calibration
 from hmax.training.solvers.platt import fit_platt
 from hmax.types import Floats, Mask
+from hmax.results import PLAIN_THRESHOLD
 
 # A search meets many more background peaks than objects; training crops are about even.
 _BACKGROUND_ODDS = 50
+_LOWEST_THRESHOLD = 0.1
 
 
-def calibrate(matches: Matches | None, assumed_false: int = 0) -> Calibration:
+def calibrate(matches: Sequence[Matches], like: Calibration | None = None) -> Calibration:
     """From a score to the chance that its box is right, as evaluation counts it.
 
-    A few photos hold too little background to show a sliding window's worst false boxes, so up to
-    `assumed_false` are added, halfway up to the typical object.
+    One curve serves all the `matches`. With few of them, it stays near `like`.
     """
-    if matches is None:
-        return Calibration()
-    found, is_right = matches.counted()
-    # The thousands of hopeless boxes would decide the curve where it matters least.
-    count = 2 * len(matches.object_boxes) + 10
-    scores, is_right = found.scores[:count], is_right[:count]
-    if assumed := min(80 // int(is_right.sum()), assumed_false) if is_right.any() else 0:
-        scores = np.append(scores, [0.5 * max(float(np.median(scores[is_right])), 0)] * assumed)
-        is_right = np.append(is_right, [False] * assumed)
-    return fit_platt(scores, is_right)
+    if not matches:
+        return like or Calibration()
+    scores, is_right = [], []
+    for of_label in matches:
+        found, outcomes = of_label.counted()
+        # The thousands of hopeless boxes would decide the curve where it matters least.
+        count = 2 * len(of_label.object_boxes) + 10
+        scores.append(found.scores[:count])
+        is_right.append(outcomes[:count])
+    return fit_platt(np.concatenate(scores), np.concatenate(is_right), like)
+
+
+def best_threshold(matches: Matches, calibration: Calibration) -> float:
+    """The least confidence with the best F1.
+
+    Each box counts as right by its confidence, which is less noisy than its own outcome.
+    """
+    confidences = calibration.confidences(matches.counted()[0].scores)
+    counts = np.arange(1, len(confidences) + 1) + len(matches.object_boxes)
+    best = 2 * float((np.cumsum(confidences) / counts).max(initial=0))
+    # A box raises F1 if its chance of being right is above half of it (Lipton et al., 2014).
+    return round(min(max(best / 2, _LOWEST_THRESHOLD), PLAIN_THRESHOLD), 2)
 
 
 def calibrate_on_crops(scores: Floats, is_object: Mask) -> Calibration:

@@ -14,11 +14,11 @@ from hmax.boxes import (
     sizes,
 )
 from hmax.datasets import Dataset, Sample
-from hmax.features.bank import PrototypeBank
+from hmax.features.bank import Bank, Image
 from hmax.features.pyramid import build_pyramid
-from hmax.images import read_grey
+from hmax.images import read_pixels
 from hmax.threads import parallel_map
-from hmax.types import Array, Floats, Grey
+from hmax.types import Array, Floats, Pixels
 
 Output = TypeVar("Output")
 
@@ -53,7 +53,7 @@ def with_mirrors(examples: Sequence[Example]) -> list[Example]:
 
 
 def map_examples(
-    function: Callable[[Grey, Floats], Iterable[Output]], examples: Sequence[Example]
+    function: Callable[[Pixels, Floats], Iterable[Output]], examples: Sequence[Example], colour: bool = False
 ) -> list[Output]:
     """One output for each example, from `function(image, (n, 4) boxes)`, an image at a time."""
     by_image: dict[tuple[Sample, bool], list[int]] = defaultdict(list)
@@ -62,26 +62,26 @@ def map_examples(
 
     def run(key: tuple[Sample, bool]) -> list[tuple[int, Output]]:
         sample, mirrored = key
-        grey = read_grey(sample.path)
+        pixels = read_pixels(sample.path, colour)
         boxes = np.array([examples[index].box for index in by_image[key]], np.float32)
         if mirrored:
-            grey, boxes = np.ascontiguousarray(grey[:, ::-1]), mirror(boxes, sample.width)
-        return list(zip(by_image[key], function(grey, boxes), strict=True))
+            pixels, boxes = np.ascontiguousarray(pixels[:, ::-1]), mirror(boxes, sample.width)
+        return list(zip(by_image[key], function(pixels, boxes), strict=True))
 
     outputs = dict(pair for pairs in parallel_map(run, by_image) for pair in pairs)
     return [outputs[index] for index in range(len(examples))]
 
 
-def features_of(banks: Sequence[PrototypeBank], examples: Sequence[Example]) -> list[Array]:
+def features_of(banks: Sequence[Bank[Image]], examples: Sequence[Example]) -> list[Array]:
     """For each bank, (examples, features)."""
     features = [np.empty((len(examples), bank.feature_count), np.float32) for bank in banks]
 
-    def describe(grey: Grey, boxes: Floats) -> Iterable[tuple[Array, ...]]:
-        pyramid = build_pyramid(grey)
+    def describe(pixels: Pixels, boxes: Floats) -> Iterable[tuple[Array, ...]]:
+        pyramid = banks[0].prepare(pixels)
         return zip(*(bank.features(pyramid, boxes) for bank in banks), strict=True)
 
     for start in range(0, len(examples), _BATCH):
-        rows = map_examples(describe, examples[start : start + _BATCH])
+        rows = map_examples(describe, examples[start : start + _BATCH], banks[0].sees_colour)
         for matrix, columns in zip(features, zip(*rows, strict=True), strict=True):
             np.stack(columns, out=matrix[start : start + _BATCH])
     return features

@@ -10,7 +10,8 @@ import numpy as np
 from hmax import boxes as geometry
 from hmax.datasets import Sample
 from hmax.training.data.cache import ImageCache, LabelledImage
-from hmax.types import Floats, Grey, Integers
+from hmax.training.cascade.plan import knob
+from hmax.types import Floats, Pixels, Integers
 
 CROPS_A_MOSAIC = 6
 
@@ -37,25 +38,34 @@ def make_mosaic(
     objects = [cache.read(crop) for crop in crops]
     objects = [cut.mirrored() if mirror and rng.random() < 0.5 else cut for cut in objects]
     objects = [cut.resized(rng.uniform(1, 1.2)) if rng.random() < 0.5 else cut for cut in objects]
-    tallest, widest = np.max([cut.grey.shape for cut in objects], axis=0).tolist()
+    tallest, widest = np.max([cut.pixels.shape[:2] for cut in objects], axis=0).tolist()
     slot_width, slot_height = widest + _GAP, tallest + _GAP
 
-    def background(width: int, height: int, zoom: float = 1) -> Grey:
-        if backgrounds:
-            source = cache.read(backgrounds[int(rng.integers(len(backgrounds)))]).grey
+    photos = [sample for sample in backgrounds if not sample.is_crop]
+    alike = [sample for sample in backgrounds if sample.is_crop]
+
+    def background(width: int, height: int, zoom: float = 1, pool=backgrounds) -> Pixels:
+        if pool:
+            source = cache.read(pool[int(rng.integers(len(pool)))]).pixels
         else:
-            source = _scrambled(objects[rng.integers(len(objects))].grey, rng)
-        zoom = max(zoom, _LEAST_BACKGROUND / min(source.shape))
+            source = _scrambled(objects[rng.integers(len(objects))].pixels, rng)
+        zoom = max(zoom, _LEAST_BACKGROUND / min(source.shape[:2]))
         part = _piece(source, math.ceil(width / zoom), math.ceil(height / zoom), rng)
         return _piece(np.asarray(cv2.resize(part, None, fx=zoom, fy=zoom)), width, height, rng)
 
-    canvas = _patchwork(_COLUMNS * slot_width, _ROWS * slot_height, background, rng)
+    canvas = np.empty((_ROWS * slot_height, _COLUMNS * slot_width, *objects[0].pixels.shape[2:]), np.uint8)
+    if photos and rng.random() < knob("photo", 0.7):
+        photo = cache.read(photos[int(rng.integers(len(photos)))])
+        photo = photo.resized(max(np.divide(canvas.shape[:2], photo.pixels.shape[:2])) * rng.uniform(1.01, 1.3))
+        canvas[...] = _piece(photo.pixels, canvas.shape[1], len(canvas), rng)
+    else:
+        _fill(canvas, background, rng)
     slots = rng.permutation(_COLUMNS * _ROWS).reshape(_ROWS, _COLUMNS)
     pieces, boxes, labels = [], list[Floats](), list[str]()
     for (row, column), index in np.ndenumerate(slots):
         is_object = index < len(objects)
-        piece = objects[index].grey if is_object else background(widest, tallest)
-        height, width = piece.shape
+        piece = objects[index].pixels if is_object else background(widest, tallest, 1, alike or backgrounds)
+        height, width = piece.shape[:2]
         left = column * slot_width + rng.integers(slot_width - width + 1)
         top = row * slot_height + rng.integers(slot_height - height + 1)
         if is_object:
@@ -66,15 +76,16 @@ def make_mosaic(
             boxes.append(pasted.boxes + np.array([left, top] * 2, np.float32))
             labels += pasted.labels
         # The crop's edge must not show, or boxes would be fitted to it.
-        x0, x1, y0, y1 = (rng.random(4) * _TRIM * min(width, height)).astype(int)
+        x0, x1, y0, y1 = (rng.random(4) * knob("trim", _TRIM) * min(width, height)).astype(int)
         pieces.append(
             (piece[y0 : height - y1, x0 : width - x1], left + x0, top + y0, rng.choice(_RIMS))
         )
     # Surroundings go down first, so that they hide no object.
     for piece, left, top, rim in pieces:
-        _paste(canvas, piece, left, top, rng.integers(_FEATHER, _GAP, 4), _FEATHER * 2, rim)
+        if rng.random() < knob("cont", 0.3):
+            _paste(canvas, piece, left, top, rng.integers(_FEATHER, _GAP, 4), _FEATHER * 2, rim)
     for piece, left, top, rim in pieces:
-        _paste(canvas, piece, left, top, np.full(4, _FEATHER), _FEATHER, rim)
+        _paste(canvas, piece, left, top, np.full(4, knob("pad", 6)), knob("fea", 10), rim)
     sample = replace(
         crops[0],
         width=canvas.shape[1],
@@ -84,48 +95,45 @@ def make_mosaic(
         ignored=np.zeros(len(labels), np.bool_),
         truncated=np.zeros(len(labels), np.bool_),
     )
-    return LabelledImage(canvas, sample, 0, 0.8 * float(geometry.sizes(sample.boxes).min()))
+    return LabelledImage(canvas, sample, 0.8 * float(geometry.sizes(sample.boxes).min()))
 
 
-def _patchwork(
-    width: int, height: int, background: Callable[[int, int, float], Grey], rng: np.random.Generator
-) -> Grey:
+def _fill(canvas: Pixels, background: Callable[[int, int, float], Pixels], rng: np.random.Generator) -> None:
     """Rows of pieces. They are enlarged at random, as photos have smooth parts too."""
-    canvas = np.empty((height, width), np.uint8)
-    top = 0
+    (height, width), top = canvas.shape[:2], 0
     while top < height:
         left, tall = 0, height - top
         while left < width:
-            piece = background(width - left, tall, 2 ** rng.uniform(0, 2))
+            piece = background(width - left, tall, 2 ** rng.uniform(0, knob("mz", 0.7)))
             tall = len(piece)
             canvas[top : top + tall, left : left + piece.shape[1]] = piece
             left += piece.shape[1]
         top += tall
-    return canvas
 
 
-def _piece(grey: Grey, width: int, height: int, rng: np.random.Generator) -> Grey:
+def _piece(pixels: Pixels, width: int, height: int, rng: np.random.Generator) -> Pixels:
     """A random part of at most this size."""
-    top = rng.integers(max(len(grey) - height, 0) + 1)
-    left = rng.integers(max(grey.shape[1] - width, 0) + 1)
-    return grey[top : top + height, left : left + width]
+    top = rng.integers(max(len(pixels) - height, 0) + 1)
+    left = rng.integers(max(pixels.shape[1] - width, 0) + 1)
+    return pixels[top : top + height, left : left + width]
 
 
-def _scrambled(grey: Grey, rng: np.random.Generator) -> Grey:
+def _scrambled(pixels: Pixels, rng: np.random.Generator) -> Pixels:
     """Background made from an object: half of each side, turned."""
-    part = _piece(grey, math.ceil(grey.shape[1] / 2), math.ceil(len(grey) / 2), rng)
+    part = _piece(pixels, math.ceil(pixels.shape[1] / 2), math.ceil(len(pixels) / 2), rng)
     return np.ascontiguousarray(np.rot90(part, int(rng.integers(4))))
 
 
 def _paste(
-    canvas: Grey, piece: Grey, left: int, top: int, pads: Integers, feather: int, rim: int
+    canvas: Pixels, piece: Pixels, left: int, top: int, pads: Integers, feather: int, rim: int
 ) -> None:
     """Paste a piece, continued by `pads` (left, right, top, bottom) that fade into the canvas."""
     columns, across, x = _continued(piece.shape[1], left, canvas.shape[1], pads[:2], feather, rim)
     rows, down, y = _continued(len(piece), top, len(canvas), pads[2:], feather, rim)
     under = canvas[y : y + len(rows), x : x + len(columns)]
     over = piece[rows][:, columns].astype(np.float32)
-    under[...] = under + np.outer(down, across) * (over - under) + 0.5
+    opacity = np.outer(down, across).reshape(under.shape[:2] + (1,) * (under.ndim - 2))
+    under[...] = under + opacity * (over - under) + 0.5
 
 
 def _continued(

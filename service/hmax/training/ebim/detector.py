@@ -18,7 +18,7 @@ from hmax.models.ebim.detector import EbimDetector
 from hmax.models.ebim.search import LabelDetector, Proposer, SearchSpec
 from hmax.models.scales import SizeRange
 from hmax.threads import parallel_map
-from hmax.training.data.calibration import calibrate
+from hmax.training.data.calibration import best_threshold, calibrate
 from hmax.training.data.examples import Example, features_of
 from hmax.training.data.folds import held_out_fold, in_fold
 from hmax.training.data.sampling import at_most, jittered_example, negatives, positives
@@ -41,17 +41,21 @@ _MOST_COPIES = 6
 def train_ebim(dataset: Dataset, request: Request, recipe: Recipe | None = None) -> EbimDetector:
     """A `recipe` takes the place of the preset."""
     recipe = recipe or (PAPER if request.preset == "paper" else DEFAULT)
-    parts, calibrations, accuracy = [], [], {}
+    parts, calibrations, accuracy, thresholds = [], [], {}, {}
     for label in dataset.labels:
         trainer = _LabelTrainer(dataset, label, recipe, request)
         part, predictions = trainer.run(request.progress_of(label, dataset.labels))
         parts.append(part)
         held_out = trainer.held_out, predictions, label
-        calibrations.append(calibrate(match(*held_out) if predictions else None))
+        matches = [match(*held_out)] if predictions else []
+        calibrations.append(calibrate(matches))
+        if matches:
+            thresholds[label] = best_threshold(matches[0], calibrations[-1])
         presence = accuracy_at_equal_error(*presence_of(*held_out)) if predictions else np.nan
         if np.isfinite(presence):
             accuracy[f"held-out presence {label}"] = round(100 * presence, 1)
-    return EbimDetector(request.card("ebim", dataset, accuracy=accuracy), calibrations, parts)
+    card = request.card("ebim", dataset, accuracy=accuracy, thresholds=thresholds)
+    return EbimDetector(card, calibrations, parts)
 
 
 class _LabelTrainer:

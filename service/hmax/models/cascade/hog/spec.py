@@ -1,7 +1,7 @@
-"""A cascade as the spec and arrays of a model file."""
+"""These stages as the spec and arrays of a model file."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -10,9 +10,9 @@ from hmax.features.hog.c1 import CHANNELS
 from hmax.features.hog.layers import GROUP, POOL, SIDE, s3_cells
 from hmax.kernels.simd import aligned
 from hmax.models.base import State
-from hmax.models.cascade.proposals import ProposalFilter, ProposalSpec, Proposer
-from hmax.models.cascade.templates import Templates
-from hmax.models.cascade.verifier import RoiGrid, Verifier, VerifierSpec
+from hmax.models.cascade.hog.proposals import ProposalFilter, ProposalSpec, TemplateProposer
+from hmax.models.cascade.hog.templates import Templates
+from hmax.models.cascade.hog.verifier import RoiGrid, HogVerifier, VerifierSpec
 from hmax.models.heads import BOX_OUTPUTS
 from hmax.records import Spec
 from hmax.types import Array, checked_array
@@ -36,16 +36,16 @@ class _LabelSpec(Spec):
     verifier: VerifierSpec = VerifierSpec()
 
 
-class CascadeSpec(Spec):
+class _StagesSpec(Spec):
     templates: list[_TemplateSpec] = Field(min_length=1)
     labels: list[_LabelSpec]
     proposals: ProposalSpec = ProposalSpec()
 
 
-def pack(proposer: Proposer, verifiers: Sequence[Verifier]) -> State:
+def pack(proposer: TemplateProposer, verifiers: Sequence[Any]) -> State:
     templates = proposer.templates
     shapes = proposer.label_ids.tolist(), templates.grids.tolist(), templates.windows.tolist()
-    spec = CascadeSpec(
+    spec = _StagesSpec(
         templates=[
             _TemplateSpec(label=label, grid=grid, window=window)
             for label, grid, window in zip(*shapes, strict=True)
@@ -72,8 +72,8 @@ def pack(proposer: Proposer, verifiers: Sequence[Verifier]) -> State:
     return spec.model_dump(), arrays
 
 
-def unpack(state: State) -> tuple[Proposer, list[Verifier]]:
-    spec, arrays = CascadeSpec.model_validate(state[0]), state[1]
+def unpack(state: State) -> tuple[TemplateProposer, list[HogVerifier]]:
+    spec, arrays = _StagesSpec.model_validate(state[0]), state[1]
 
     def load(name: str, *shape: int) -> Array:
         return aligned(checked_array(arrays, name, *shape))
@@ -93,7 +93,7 @@ def unpack(state: State) -> tuple[Proposer, list[Verifier]]:
         grid, (s2, s3) = RoiGrid(*label.frame), label.prototypes
         features = s3_cells(grid.rows) * s3_cells(grid.columns) * s3
         verifiers.append(
-            Verifier(
+            HogVerifier(
                 label.verifier,
                 grid,
                 load(f"verifier{index}.s2_codebook", SIDE * SIDE * CHANNELS + 1, s2),
@@ -103,4 +103,4 @@ def unpack(state: State) -> tuple[Proposer, list[Verifier]]:
             )
         )
     filters = tuple(label.gate for label in spec.labels)
-    return Proposer(spec.proposals, templates, label_ids, filters), verifiers
+    return TemplateProposer(spec.proposals, templates, label_ids, filters), verifiers

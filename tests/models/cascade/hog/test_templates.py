@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from hmax.features.hog.c1 import HogSpec, hog_c1
 from hmax.features.pyramid import build_pyramid
-from hmax.models.cascade.templates import (
+from hmax.models.cascade.hog.templates import (
     DELTAS,
     SCORE,
     TEMPLATE,

@@ -1,12 +1,12 @@
-"""The cascade's first stage: coarse templates that look at every window and propose a few."""
+"""A first stage of coarse templates on HOG C1."""
 
 import math
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise, product
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from pydantic import Field
@@ -15,13 +15,17 @@ from hmax import boxes as geometry
 from hmax.detections import Detections
 from hmax.features.hog.c1 import HogSpec
 from hmax.features.pyramid import Pyramid
-from hmax.models.cascade.templates import DELTAS, SCORE, TEMPLATE, WINDOW, Templates, find_peaks
+from hmax.models.cascade.hog.templates import DELTAS, SCORE, TEMPLATE, WINDOW, Templates, find_peaks
 from hmax.models.detector import ScalePlan
 from hmax.models.nms import nms
 from hmax.models.scales import Scales, rising, spanning
 from hmax.records import Spec
 from hmax.threads import parallel_map
 from hmax.types import Array, Floats, Indices, Integers
+from hmax.features.pyramid import build_pyramid
+from hmax.models.cascade.stages import Proposals, Proposer
+from hmax.models.scales import SizeRange, pixel_limit
+from hmax.types import Pixels
 
 _TILE_CELLS = 160
 _OPEN_END = 1 << 20
@@ -66,13 +70,15 @@ class ProposalFilter(Spec):
 
 
 @dataclass(frozen=True, eq=False)
-class Proposer:
+class TemplateProposer(Proposer[Pyramid]):
     """Templates of equal area, so that all labels share the levels of one pyramid."""
 
     spec: ProposalSpec
     templates: Templates
     label_ids: Integers  # of each template
-    filters: tuple[ProposalFilter, ...] = ()
+    filters: tuple[ProposalFilter, ...]
+
+    sees_colour = False
 
     @cached_property
     def window_cells(self) -> float:
@@ -83,10 +89,17 @@ class Proposer:
     def native_size(self) -> float:
         return self.spec.step * self.window_cells
 
-    def plan(
-        self, width: int, height: int, min_sizes: Mapping[int, float], max_size: float = math.inf
-    ) -> ScalePlan:
-        """All labels take their sizes from one ladder, which starts at the least of `min_sizes`."""
+    def prepare(self, pixels: Pixels) -> Pyramid:
+        return build_pyramid(pixels)
+
+    def with_filters(self, **changes: float) -> Self:
+        return replace(self, filters=tuple(each.model_copy(update=changes) for each in self.filters))
+
+    def plan(self, width: int, height: int, sizes: SizeRange) -> ScalePlan:
+        """All labels take their sizes from one ladder, which starts at the least of theirs."""
+        min_sizes, max_size = self._min_sizes(sizes), sizes.limits[1]
+        default = min(self._min_sizes(SizeRange()).values())
+        limit = pixel_limit(width, height, self.native_size / default)
         ratio, reach = self.spec.level_ratio, math.sqrt(self.spec.level_ratio)
         tops: dict[int, float] = {}
         for _, label_id, top in self._fitting(width, height, min_sizes):
@@ -100,31 +113,32 @@ class Proposer:
             label_id: Scales(
                 [size for size in ladder if low / reach <= size <= tops.get(label_id, 0)],
                 self.native_size,
+                limit,
             )
             for label_id, low in min_sizes.items()
         }
 
-    def propose(
-        self, pyramid: Pyramid, min_sizes: Mapping[int, float], plan: ScalePlan | None = None
-    ) -> dict[int, Detections]:
-        """Each planned label's proposals. `presence` is its best peak less its threshold."""
-        plan = plan or self.plan(pyramid.width, pyramid.height, min_sizes)
+    def propose(self, image: Pyramid, plan: ScalePlan, sizes: SizeRange) -> list[Proposals]:
+        min_sizes = self._min_sizes(sizes)
         thresholds = np.array([filter_.threshold for filter_ in self.filters])
-        peaks = self.peaks(pyramid, min_sizes, plan, thresholds)
+        peaks = self._peaks(image, min_sizes, plan, thresholds)
         deltas = peaks[:, DELTAS].clip(-self.spec.largest_delta, self.spec.largest_delta)
         every = Detections(geometry.decode_deltas(peaks[:, WINDOW], deltas), peaks[:, SCORE])
         label_ids = self.label_ids[peaks[:, TEMPLATE].astype(np.intp)]
-        pixels = pyramid.width * pyramid.height
+        pixels = image.width * image.height
 
-        def select(label_id: int) -> Detections:
+        def select(label_id: int) -> Proposals:
             found, filter_ = every.take(label_ids == label_id), self.filters[label_id]
             passed = filter_.select(found.boxes, found.scores, min_sizes[label_id], pixels)
             margin = float(found.scores.max(initial=-np.inf)) - filter_.threshold
-            return Detections(found.boxes[passed], found.scores[passed], margin)
+            return Proposals([label_id], found.boxes[passed], found.scores[passed, None], [margin])
 
-        return dict(zip(plan, parallel_map(select, plan), strict=True))
+        return parallel_map(select, plan)
 
-    def peaks(
+    def _min_sizes(self, sizes: SizeRange) -> dict[int, float]:
+        return dict(enumerate(sizes.start(filter_.min_size) for filter_ in self.filters))
+
+    def _peaks(
         self, pyramid: Pyramid, min_sizes: Mapping[int, float], plan: ScalePlan, thresholds: Floats
     ) -> Array:
         """The rows of `find_peaks` over all levels. `thresholds` has one for each label."""

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from hmax.models.cascade.proposals import ProposalFilter
+from hmax.models.cascade.hog.proposals import ProposalFilter
 
 
 def select(scores, sides=None, places=None, quota=0.05):

@@ -1,0 +1,1 @@
+"""The recipe of the dictionary that comes with the package."""

@@ -1,0 +1,125 @@
+"""Augmentation: a random part of an image, at a scale and in a light that a search may meet."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from hmax import boxes as geometry
+from hmax.models.scales import SizeRange
+from hmax.training.cascade.plan import Plan, knob
+from hmax.training.data.cache import LabelledImage
+from hmax.types import Boxes, Floats, Pixels
+
+SIDE = 192
+
+_STRETCH = 0.15  # in octaves, of one side against the other
+_ENLARGED, _TIGHT = 0.1, 0.05
+_RELIT, _BLURRED, _GREYED, _OCCLUDED = 0.8, 0.15, 0.05, 0.1
+# In octaves: gamma, contrast, gain, and that of each colour.
+_LEAST, _MOST = np.array([[-0.5, -0.6, -0.3, -0.1, -0.1, -0.1], [0.5, 0.4, 0.2, 0.1, 0.1, 0.1]])
+_TONES = np.linspace(0, 1, 256)[:, None]
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """
+    Attributes:
+        back: The affine (2, 3) from the view's pixels to the image's.
+        boxes: Of the image's objects, as far as the image shows them, in the view's pixels.
+    """
+
+    image: LabelledImage
+    back: Floats
+    width: int
+    height: int
+    boxes: Boxes
+    is_turned: bool
+
+    def pixels(self) -> Pixels:
+        return self.image.octaves.warp(self.back, self.width, self.height, not self.is_turned)
+
+
+def random_view(
+    image: LabelledImage, label: str | None, plan: Plan, rng: np.random.Generator
+) -> View:
+    """Around one of the label's objects at a size that the head should know, or anywhere."""
+    sample, spec = image.sample, plan.cells
+    whole = np.array([sample.width, sample.height])
+    boxes = geometry.clip(sample.boxes, *whole)
+    scales = spec.scales(*whole.tolist(), SizeRange(image.min_size))
+    finest = scales.native_size / image.min_size
+    if label is None:
+        levels = finest * 0.5 ** np.arange(max(len(scales.sizes), 1))
+        scale = rng.choice(levels, p=levels / levels.sum()) * 2 ** rng.uniform(-0.5, 0.4)
+        centre, room = rng.random(2) * whole, 0.0
+    else:
+        box = rng.choice(boxes[sample.has_label(label) & ~sample.ignored])
+        extent = max(float(spec.extents(geometry.wh(box))), 1)
+        largest = min(1.1 * spec.largest_size, knob("up", 1.4) * finest * extent)
+        smallest = min(knob("lo", 28), largest / knob("span", 2.2))
+        if rng.random() < knob("enl", _ENLARGED):  # new photos may show it nearer than these do
+            smallest, largest = largest / 1.5, 1.1 * spec.largest_size
+        scale = math.exp(rng.uniform(math.log(smallest), math.log(largest))) / extent
+        centre, room = geometry.centres(box), 1.4 * scale * geometry.wh(box).max()
+
+    angle, is_turned = _angle(plan, rng)
+    stretch = 2 ** (rng.uniform(-1, 1) * knob("asp", _STRETCH) * plan.stretch)
+    mirror = -1 if plan.mirror and rng.random() < 0.5 else 1
+    turn = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
+    linear = turn * [scale * stretch * mirror, scale / stretch]
+    full = np.sqrt(linear**2 @ whole**2)
+    sides = (full * rng.uniform(0.9, 1, 2)).clip(8, max(knob("view", SIDE), room)).astype(int)
+    place = sides * rng.uniform(0.25, 0.75, 2)
+    if label and rng.random() < knob("tight", _TIGHT):  # as in a photo that the object nearly fills
+        own = np.sqrt(linear**2 @ geometry.wh(box) ** 2)
+        sides = np.minimum(own * rng.uniform(1, 2, 2), sides).clip(8).astype(int)
+        place = sides / 2 + (sides - own) * rng.uniform(-0.55, 0.55, 2)
+    corner = linear @ (centre - whole / 2) + full / 2 - place
+    shift = full / 2 - corner.clip(0, np.maximum(full - sides, 0)) - linear @ whole / 2
+    # A turned object's box is that of the ellipse in its own.
+    moved = geometry.from_cxcywh(
+        geometry.centres(boxes) @ linear.T + shift, np.sqrt(geometry.wh(boxes) ** 2 @ linear.T**2)
+    )
+    back = cv2.invertAffineTransform(np.column_stack([linear, shift]))
+    return View(image, np.asarray(back, float), int(sides[0]), int(sides[1]), moved, is_turned)
+
+
+def _angle(plan: Plan, rng: np.random.Generator) -> tuple[float, bool]:
+    """The angle, and whether it takes the image's corners into the view."""
+    if not plan.rotate:
+        return math.radians(rng.uniform(-1, 1) * knob("rot", 0)) * (rng.random() < 0.5), False
+    if rng.random() < 0.5:  # a quarter turn keeps a box exact
+        return int(rng.integers(4)) * math.pi / 2, False
+    return rng.uniform(0, 2 * math.pi), True
+
+
+def occluded(pixels: Pixels, boxes: Floats, rng: np.random.Generator) -> Pixels:
+    """With a post or a rail across some of the boxes, cut from elsewhere in the pixels."""
+    height, width = pixels.shape[:2]
+    for box in boxes[rng.random(len(boxes)) < knob("occ", _OCCLUDED)]:
+        share = np.array([rng.uniform(0.03, 0.2), rng.uniform(0.7, 2)])
+        sides = geometry.wh(box) * (share if rng.random() < 0.7 else share[::-1])
+        obstacle = geometry.from_cxcywh(box[:2] + rng.random(2) * geometry.wh(box), sides)
+        left, top, right, bottom = geometry.clip(obstacle, width, height).astype(int).tolist()
+        x, y = rng.integers([width - right + left + 1, height - bottom + top + 1]).tolist()
+        pixels[top:bottom, left:right] = pixels[y : y + bottom - top, x : x + right - left].copy()
+    return pixels
+
+
+def relit(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    """As another light or camera would show it. A few lose their colour, as grey images have."""
+    if pixels.ndim == 3 and rng.random() < knob("grey", _GREYED):
+        grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+        pixels = np.asarray(cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB), np.uint8)
+    if rng.random() > _RELIT:
+        return pixels
+    gamma, contrast, gain, *tint = 2 ** (knob("tone", 1) * rng.uniform(_LEAST, _MOST))
+    mean = cv2.mean(pixels)[pixels.ndim - 2] / 255
+    tones = ((_TONES - mean) * contrast + mean).clip(0, 1) ** gamma * (255 * gain)
+    table = (tones * tint if pixels.ndim == 3 else tones).clip(0, 255).astype(np.uint8)
+    changed = cv2.LUT(pixels, table[None])
+    if rng.random() < knob("blur", _BLURRED):
+        changed = cv2.GaussianBlur(changed, (0, 0), rng.uniform(0.4, 1))
+    return np.asarray(changed, np.uint8)
