@@ -26,7 +26,10 @@ def test_lamps_of_one_brightness_are_told_apart(lamp_detector):
 
 def test_a_colour_model_takes_a_grey_image(lamp_detector):
     result = lamp_detector.detect(GREY, min_confidence=0)
-    assert result.detections == lamp_detector.detect(np.dstack([GREY] * 3), min_confidence=0).detections
+    assert (
+        result.detections
+        == lamp_detector.detect(np.dstack([GREY] * 3), min_confidence=0).detections
+    )
     assert result.detections[0].confidence < lamp_detector.detect(LAMPS).detections[-1].confidence
 
 

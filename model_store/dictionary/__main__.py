@@ -64,7 +64,9 @@ def main(
 
     if pretrained:
         own = range(1, deep[0] - 2)
-        groups = _groups(student, own, _RATE) + _groups(student, [0, deep[0] - 2, deep[0] - 1], _RATE / 3)
+        groups = _groups(student, own, _RATE) + _groups(
+            student, [0, deep[0] - 2, deep[0] - 1], _RATE / 3
+        )
         _descend(everything, groups, c1_losses, _C1_STEPS, work / "c1.pt")
     else:
         student.forget()
@@ -72,10 +74,14 @@ def main(
     groups += _groups(student, range(deep[-1], top), _RATE)
     groups.append({"params": objective.parameters(), "lr": _RATE / 15})
     checkpoint = work / f"{'pretrained' if pretrained else 'random'}-{steps}.pt"
-    _descend(everything, groups, lambda step: objective(batch(2, step), pretrained), steps, checkpoint)
+    _descend(
+        everything, groups, lambda step: objective(batch(2, step), pretrained), steps, checkpoint
+    )
 
     layers, _ = student.export(images)
-    spec = DictionarySpec(credit=CREDIT, layers=[layer.spec for layer in layers], deep=deep, top=top)
+    spec = DictionarySpec(
+        credit=CREDIT, layers=[layer.spec for layer in layers], deep=deep, top=top
+    )
     Dictionary(spec, layers).save(output)
 
 
@@ -111,7 +117,10 @@ def _descend(
         optimiser.step()
         history.append([loss.item() for loss in losses.values()])
         if (done := step + 1) % _STEPS_A_CHECKPOINT == 0 or done == steps:
-            torch.save((done, module.state_dict(), optimiser.state_dict()), draft := checkpoint.with_suffix(".part"))
+            torch.save(
+                (done, module.state_dict(), optimiser.state_dict()),
+                draft := checkpoint.with_suffix(".part"),
+            )
             draft.replace(checkpoint)
             means = zip(losses, np.mean(history, axis=0), strict=True)
             typer.echo(f"{done}: " + ", ".join(f"{name} {mean:.3f}" for name, mean in means))

@@ -23,7 +23,9 @@ class Depthwise(torch.autograd.Function):
     def backward(context: Any, by_output: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
         maps, weights = context.saved_tensors
         side, step = weights.shape[-1], context.step
-        cells = (each.permute(0, 2, 3, 1).float().contiguous().numpy() for each in (maps, by_output))
+        cells = (
+            each.permute(0, 2, 3, 1).float().contiguous().numpy() for each in (maps, by_output)
+        )
         by_weights, by_biases = map(torch.from_numpy, _gradients(*cells, side, step))
         spread = by_output
         if step > 1:
@@ -36,7 +38,10 @@ class Depthwise(torch.autograd.Function):
 @kernel
 def _gradients(maps: Array, by_output: Array, side: int, step: int) -> tuple[Array, Array]:
     _, rows, columns, channels = maps.shape
-    by_weights, by_biases = np.zeros((side, side, channels), np.float32), np.zeros(channels, np.float32)
+    by_weights, by_biases = (
+        np.zeros((side, side, channels), np.float32),
+        np.zeros(channels, np.float32),
+    )
     for image, row, column in np.ndindex(by_output.shape[:3]):
         top, left = row * step - side // 2, column * step - side // 2
         for channel in range(channels):
@@ -45,6 +50,7 @@ def _gradients(maps: Array, by_output: Array, side: int, step: int) -> tuple[Arr
             for x in range(max(-left, 0), min(columns - left, side)):
                 for channel in range(channels):
                     by_weights[y, x, channel] += (
-                        by_output[image, row, column, channel] * maps[image, top + y, left + x, channel]
+                        by_output[image, row, column, channel]
+                        * maps[image, top + y, left + x, channel]
                     )
     return by_weights, by_biases

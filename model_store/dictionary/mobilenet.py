@@ -46,7 +46,10 @@ def first_pools(count: int) -> list[tuple[Start, Start]]:
     return [
         (
             (pools[:, rank].reshape(-1, 1, 3, 3), torch.zeros(len(pools))),
-            ((mixing[..., rank].T * strengths[:, rank])[..., None, None].contiguous(), biases / count),
+            (
+                (mixing[..., rank].T * strengths[:, rank])[..., None, None].contiguous(),
+                biases / count,
+            ),
         )
         for rank in range(count)
     ]

@@ -49,14 +49,24 @@ class Objective(nn.Module):
         student, deep, top = self._design
         crops = batch.crops.flatten(0, 1)
         with torch.autocast("cpu", torch.bfloat16):
-            maps, crop_maps = student({0: as_input(batch.image)}), student({0: as_input(crops)}, deep[-1])
+            maps, crop_maps = (
+                student({0: as_input(batch.image)}),
+                student({0: as_input(crops)}, deep[-1]),
+            )
             cells = maps[top].permute(0, 2, 3, 1)
             features, cell_outputs = self.teacher_of_top(cells), self.cell_head(cells.flatten(0, 2))
             scaled = [crop_maps[deep[0]], *(crop_maps[at] / _DEEP_RANGE for at in deep[1:])]
-            matched = [match(each).relu().flatten(1) for match, each in zip(self.crop_matches, scaled, strict=True)]
+            matched = [
+                match(each).relu().flatten(1)
+                for match, each in zip(self.crop_matches, scaled, strict=True)
+            ]
             crop_outputs = self.crop_head(torch.cat(matched, 1))
-            middle, coarse = (read(each) for read, each in zip(self.teacher_of_deep, scaled[1:], strict=True))
-            crop_features = (middle + functional.interpolate(coarse, scale_factor=2)).permute(0, 2, 3, 1)
+            middle, coarse = (
+                read(each) for read, each in zip(self.teacher_of_deep, scaled[1:], strict=True)
+            )
+            crop_features = (middle + functional.interpolate(coarse, scale_factor=2)).permute(
+                0, 2, 3, 1
+            )
         losses = {
             "teacher": 2 * _distance(features, batch.features, batch.has_features),
             "crop teacher": _distance(crop_features, batch.crop_features, batch.crop_has_features),
@@ -96,7 +106,9 @@ def _cell_losses(outputs: Tensor, batch: Scene) -> dict[str, Tensor]:
     on, total = classes >= 0, weights.sum() + 1
     distances = REACH * outputs[on, :BOX_OUTPUTS].clamp(max=LARGEST_OUTPUT).exp() - OVERSHOOT
     targets = batch.boxes.flatten(0, 1)[on] * torch.tensor([-1, -1, 1, 1])
-    overlaps, slopes = map(torch.from_numpy, generalised_iou(distances.detach().numpy(), targets.numpy()))
+    overlaps, slopes = map(
+        torch.from_numpy, generalised_iou(distances.detach().numpy(), targets.numpy())
+    )
     # It has the value of 1 − IoU, and the gradient of 1 − GIoU.
     boxes = 1 - overlaps - (slopes * (distances - distances.detach())).sum(1)
     losses, errors = _logistic(outputs, classes, overlaps)
@@ -109,6 +121,8 @@ def _crop_losses(outputs: Tensor, batch: Scene) -> dict[str, Tensor]:
     quality = ((overlaps - 0.3) / 0.45).clamp(0, 1)[classes >= 0]
     scores = _logistic(outputs, classes, quality)[0].sum(1) * (classes != IGNORED)
     deltas = outputs[:, :BOX_OUTPUTS] * torch.from_numpy(DELTA_UNITS)
-    errors = functional.smooth_l1_loss(deltas, batch.deltas.flatten(0, 1), beta=0.05, reduction="none")
+    errors = functional.smooth_l1_loss(
+        deltas, batch.deltas.flatten(0, 1), beta=0.05, reduction="none"
+    )
     boxes = errors.sum(1) * ((overlaps > 0.35) & (classes >= 0))
     return {"crop scores": 0.4 * scores.mean(), "crop boxes": 2 * boxes.mean()}

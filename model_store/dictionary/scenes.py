@@ -11,8 +11,8 @@ import numpy as np
 from hmax import boxes as geometry
 from hmax.datasets import Sample
 from hmax.images import read_rgb
-from hmax.training.data.cells import nearest_boxes
 from hmax.models.cascade.dictionary.proposals import CELL
+from hmax.training.data.cells import nearest_boxes
 from hmax.types import Array, Integers, Pixels
 from model_store.dictionary.drawing import draw_objects, plain_ground
 
@@ -77,7 +77,9 @@ class Scenes:
             drawn, covered = draw_objects(image, lambda *size: self._swatch(*size, rng), rng)
             has_features *= covered[CELL // 2 :: CELL, CELL // 2 :: CELL] < 0.5
             hidden = [geometry.ioa(some, drawn).sum(axis=1) > 0.5 for some in boxes]
-            classes = [np.where(mask, IGNORED, some) for mask, some in zip(hidden, classes, strict=True)]
+            classes = [
+                np.where(mask, IGNORED, some) for mask, some in zip(hidden, classes, strict=True)
+            ]
             boxes.append(drawn)
             classes.append(np.full(len(drawn), len(self.labels)))
         image, every = _relit(image, rng), (np.concatenate(boxes), np.concatenate(classes))
@@ -149,7 +151,9 @@ def _crops(
     classes: Integers,
     rng: np.random.Generator,
 ) -> tuple[Pixels, Integers, Array, Array, Array, Array]:
-    chosen = geometry.from_cxcywh(rng.random((CROPS, 2)) * SIDE, 2 ** rng.uniform(4, 6.5, (CROPS, 2)))
+    chosen = geometry.from_cxcywh(
+        rng.random((CROPS, 2)) * SIDE, 2 ** rng.uniform(4, 6.5, (CROPS, 2))
+    )
     if len(objects := boxes[classes >= 0]):
         weights = np.minimum(geometry.sizes(objects), 48).astype(float) ** 2
         near = rng.choice(objects, CROPS, p=weights / weights.sum())

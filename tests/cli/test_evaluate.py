@@ -1,10 +1,10 @@
 import re
 
+import hmax
+from hmax.datasets import load_dataset
 from tests.blobs import install, paint, small_uiuc
 from tests.cli.running import run
 from tests.datasets import writers
-import hmax
-from hmax.datasets import load_dataset
 
 
 def evaluate(*arguments):
@@ -97,6 +97,9 @@ def test_precision_and_recall_are_at_the_threshold_or_the_confidence_given(tmp_p
 def test_python_gets_the_uiuc_counts(tmp_path, monkeypatch):
     install(monkeypatch, "car")
     scores = hmax.evaluate("blobs", small_uiuc(tmp_path))
-    assert {name: own.counts.found for name, own in scores.items()} == {"single-scale": 1, "multi-scale": 1}
+    assert {name: own.counts.found for name, own in scores.items()} == {
+        "single-scale": 1,
+        "multi-scale": 1,
+    }
     line = evaluate(tmp_path, "--split", "single-scale", "--min-confidence", "0.5").stdout
     assert line == "single-scale: recall at confidence 0.5 100.0% (2 of 2 cars, 1 false)\n"

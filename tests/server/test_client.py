@@ -13,11 +13,11 @@ from PIL import Image
 import hmax
 from hmax import errors
 from hmax.client import AsyncClient, Client
+from hmax.models.registry import model_class
+from tests import shapes
 from tests.server.test_limits import blank, queue_up
 from tests.server.wire import answer, metric
 from tests.waiting import eventually
-from hmax.models.registry import model_class
-from tests import shapes
 
 
 def call_sync(url, method, *arguments, settings=None, **options):

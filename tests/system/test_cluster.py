@@ -9,12 +9,12 @@ import distributed
 import pytest
 
 from benchmarks.serving import HMAX
+from tests import shapes
 from tests.cli.running import records
 from tests.cli.test_detect_video import film
 from tests.images.pictures import picture
 from tests.system.processes import running
 from tests.waiting import eventually
-from tests import shapes
 
 DETECT = [*HMAX, "detect", "photos", "clip.avi", "missing.jpg", "--min-confidence", "0.01"]
 

@@ -15,8 +15,8 @@ from hmax.cli.dataset_options import (
     parse_renames,
 )
 from hmax.cli.progress import showing_progress
-from hmax.models.registry import Kind, Method, Preset, method_for
 from hmax.models.card import ModelCard
+from hmax.models.registry import Kind, Method, Preset, method_for
 
 
 def train(
@@ -46,7 +46,8 @@ def train(
         bool, typer.Option(help="Also learn mirror images. Turn off if left and right matter.")
     ] = True,
     rotate: Annotated[
-        bool, typer.Option("--rotate", help="For objects that lie at any angle, as seen from above.")
+        bool,
+        typer.Option("--rotate", help="For objects that lie at any angle, as seen from above."),
     ] = False,
     force: Annotated[bool, typer.Option("--force", help="Replace a model of this name.")] = False,
     model_store: ModelStoreOption = None,
@@ -75,7 +76,13 @@ def train(
 
     with showing_progress() as progress:
         model = train_model(
-            dataset, kind=kind, preset=preset, seed=seed, mirror=mirror, rotate=rotate, progress=progress
+            dataset,
+            kind=kind,
+            preset=preset,
+            seed=seed,
+            mirror=mirror,
+            rotate=rotate,
+            progress=progress,
         )
     path = store.save(model, name, force)
 
@@ -105,7 +112,8 @@ def _print_verdict(card: ModelCard, held_out: str) -> None:
                 f"{card.threshold(label):g}",
                 f"{figures.found} of {figures.objects}",
                 str(figures.false_boxes),
-                ", ".join(f"{other} ({count})" for other, count in figures.taken_for.items()) or "-",
+                ", ".join(f"{other} ({count})" for other, count in figures.taken_for.items())
+                or "-",
             )
             for label, figures in card.validation.items()
         ]

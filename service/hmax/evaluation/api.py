@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hmax.datasets import Dataset, Sample, load_dataset
@@ -101,4 +101,4 @@ def score_uiuc_set(
     predictions, (label,) = uiuc.predict_test_set(model, samples, name), samples[0].annotated
     scores = score_label(samples, predictions, label, model.card.threshold(label, min_confidence))
     counts = uiuc.score_uiuc(samples, predictions, name, min_confidence=min_confidence)
-    return UiucSetScores(**vars(scores) | {"label": name, "counts": counts})
+    return UiucSetScores(**vars(replace(scores, label=name)), counts=counts)

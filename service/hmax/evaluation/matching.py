@@ -36,7 +36,9 @@ class Matches:
     found: Detections
     outcomes: Indices
 
-    def precision_curves(self, image_weights: Indices | None = None, overlaps: int | None = None) -> Floats:
+    def precision_curves(
+        self, image_weights: Indices | None = None, overlaps: int | None = None
+    ) -> Floats:
         """(overlaps, recalls) the interpolated precision. A row's mean is its AP.
 
         Each image counts so many times. NaN if that leaves no object. `overlaps` keeps only the

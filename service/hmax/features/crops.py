@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from hmax.types import Floats, Pixels, Indices
+from hmax.types import Floats, Indices, Pixels
 
 
 def crop_and_resize(

@@ -12,7 +12,8 @@ class Match:
     Attributes:
         box: x_min, y_min, x_max, y_max in image pixels.
         contribution: What it added to the detection's score.
-        pattern: (rows, columns, n) the prototype's own orientation energies, which span `box`.
+        pattern: (rows, columns, n) orientation energies that span `box`: the prototype's own,
+            or for the dictionary the image's.
     """
 
     box: tuple[float, float, float, float]

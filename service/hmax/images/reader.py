@@ -38,7 +38,7 @@ def read_rgb(source: ImageSource) -> NDArray[np.uint8]:
 
 def read_pixels(source: ImageSource, colour: bool) -> Pixels:
     """RGB or grey. An array that is already so, writable and C-contiguous is not copied."""
-    layout = np.uint8, 2 + colour, (3,) * colour
+    layout = np.dtype(np.uint8), 2 + colour, (3,) * colour
     if isinstance(source, np.ndarray) and (source.dtype, source.ndim, source.shape[2:]) == layout:
         check_size(source.shape[1], source.shape[0])
         return np.require(source, requirements=["C", "W", "E"])

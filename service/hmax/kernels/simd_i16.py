@@ -19,7 +19,7 @@ _X86 = "avx512" if _HAS_512 else "avx2" if "+avx2" in CPU_FEATURES else None
 
 LANES = 32 if _HAS_512 else 16  # so that `Shorts` is one register on x86, and `Sums` two
 
-Shorts = Sums = Any  # in annotations: the values exist only inside kernels
+Shorts = Any  # in annotations: the value exists only inside kernels
 
 _I16, _I32 = ir.IntType(16), ir.IntType(32)
 _SHORTS, _SUMS = ir.VectorType(_I16, LANES), ir.VectorType(_I32, LANES)

@@ -11,7 +11,6 @@ from hmax.features.bank import Bank, Image
 from hmax.features.explanation import Explanation, Match
 from hmax.features.gabor.bank import GaborBankSpec
 from hmax.features.hog.bank import HogBankSpec
-from hmax.features.pyramid import Pyramid
 from hmax.threads import parallel_map
 from hmax.types import Array, Floats, Indices
 

@@ -46,7 +46,7 @@ class Model(ABC):
 
     @abstractmethod
     def search(self, pixels: Pixels, options: Options) -> ByLabel:
-        """Calibrated detections in all of `pixels`, honouring `labels`, `min_size` and `max_size`."""
+        """Calibrated detections in all of `pixels`, honouring `labels` and the sizes."""
 
     @abstractmethod
     def state(self) -> State: ...

@@ -8,10 +8,11 @@ from pydantic import Field
 
 from hmax.detections import FLOOR_SCORE, ByLabel, Detections
 from hmax.features.bank import Bank
+from hmax.features.dictionary.bank import DictionaryBank, DictionaryBankSpec
 from hmax.features.explanation import Explanation
-from hmax.features.pyramid import build_pyramid
+from hmax.features.gabor.bank import GaborBankSpec
+from hmax.features.hog.bank import HogBankSpec
 from hmax.models.banks import (
-    BankSpec,
     explain_window,
     window_features,
 )
@@ -22,11 +23,10 @@ from hmax.models.heads import Linear
 from hmax.records import Spec
 from hmax.results import Options
 from hmax.types import Array, Arrays, Floats, Pixels
-from hmax.features.dictionary.bank import DictionaryBank, DictionaryBankSpec
-from hmax.features.gabor.bank import GaborBankSpec
-from hmax.features.hog.bank import HogBankSpec
 
-_AnyBankSpec = Annotated[GaborBankSpec | HogBankSpec | DictionaryBankSpec, Field(discriminator="engine")]
+_AnyBankSpec = Annotated[
+    GaborBankSpec | HogBankSpec | DictionaryBankSpec, Field(discriminator="engine")
+]
 
 _LOGISTIC = Calibration(slope=1, offset=0)
 

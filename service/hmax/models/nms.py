@@ -53,7 +53,9 @@ def soft_nms(boxes: Floats, scores: Floats, spec: SoftNmsSpec) -> tuple[Boxes, A
     return voted[order], decayed[order]
 
 
-def decay_and_vote(boxes: Floats, scores: Floats, kept: Indices, spec: SoftNmsSpec) -> tuple[Boxes, Array]:
+def decay_and_vote(
+    boxes: Floats, scores: Floats, kept: Indices, spec: SoftNmsSpec
+) -> tuple[Boxes, Array]:
     """The second half of `soft_nms`: the boxes and scores of those that greedy NMS kept."""
     return _decay_and_vote(
         np.asarray(boxes, np.float32),

@@ -14,25 +14,24 @@ from hmax.datasets import Dataset
 from hmax.errors import DatasetError
 from hmax.evaluation.classification import mean_class_accuracy
 from hmax.features.bank import Bank
+from hmax.features.dictionary.bank import DictionaryBank, DictionaryBankSpec, Pooling
+from hmax.features.dictionary.shipped import load_dictionary
 from hmax.features.gabor.bank import GaborBankSpec
 from hmax.features.gabor.c1 import C1Spec
 from hmax.features.gabor.c2 import Tolerance
 from hmax.features.gabor.prototypes import Form
-from hmax.features.hog.bank import HogBankSpec
 from hmax.models.classifier import Classifier, Decision
 from hmax.models.heads import Linear
+from hmax.training.data.colour import shows_colour
 from hmax.training.data.examples import Example, features_of, objects_of
 from hmax.training.data.folds import held_out_examples
 from hmax.training.data.sampling import at_most_in_all
-from hmax.training.prototypes import clustered_bank, sampled_bank
+from hmax.training.prototypes import sampled_bank
 from hmax.training.request import Request
 from hmax.training.solvers.adaboost import boost
 from hmax.training.solvers.ridge import fit_one_against_rest
 from hmax.training.solvers.svm import fit_all_pairs, tournament
 from hmax.types import Array, Indices, Mask
-from hmax.features.dictionary.bank import DictionaryBank, DictionaryBankSpec, Pooling
-from hmax.features.dictionary.shipped import load_dictionary
-from hmax.training.data.colour import shows_colour
 
 MOST_IMAGES = 6000  # time and memory grow with the square of this
 MOST_PAIRWISE_CLASSES = 256
@@ -119,7 +118,9 @@ def _fit_default(
     grids = {fine: 2, middle - 1: 2, coarse - 7: 1, coarse - 4: 1, coarse - 1: 1, coarse: 2}
     spec = DictionaryBankSpec(
         dictionary=dictionary.spec.credit,
-        colour=shows_colour(samples, sorted({label for one in samples for label in one.object_labels})),
+        colour=shows_colour(
+            samples, sorted({label for one in samples for label in one.object_labels})
+        ),
         mirror=request.mirror,
         side=_SIDE,
         layers=dictionary.spec.layers[:coarse],

@@ -1,17 +1,19 @@
 import numpy as np
 import pytest
 
-from hmax.features.dictionary.explanation import dictionary_explanation
+from hmax.features.dictionary.explanation import explain_by_occlusion
 from hmax.features.dictionary.resampling import Octaves
-from hmax.features.dictionary.shipped import load_dictionary
 
 
-@pytest.mark.parametrize("degrees", [0, 45, 90, 135])
-def test_c1_shows_an_edge_at_its_angle(degrees):
-    y, x = np.indices((96, 96)) - 47.3
-    across = y * np.cos(np.radians(degrees)) - x * np.sin(np.radians(degrees))
-    image = Octaves(np.where(np.abs(across) < 9, 220, 40).astype(np.uint8))
-    why = dictionary_explanation(load_dictionary().layers, image, 4, [])
-    energies = why.orientations.sum(axis=(0, 1))
-    mean = np.angle(energies @ np.exp(2j * np.array(why.angles)), deg=True) / 2
-    assert abs((mean - degrees + 90) % 180 - 90) < 20
+def test_the_first_match_is_the_part_that_the_score_rests_on():
+    image = np.full((200, 300), 100, np.uint8)
+    image[46:70:8, 168:192] = 255  # level lines
+
+    def contrast(crops):
+        return np.ptp(crops, axis=(1, 2)).astype(np.float32)
+
+    why = explain_by_occlusion(Octaves(image), np.array([100.0, 10, 228, 138]), 64, contrast)
+    (match,) = why.matches
+    assert match.box == pytest.approx((164, 42, 196, 74))
+    assert match.contribution > 50
+    assert why.angles[match.pattern.sum(axis=(0, 1)).argmax()] == pytest.approx(0)

@@ -45,7 +45,9 @@ def reference(layers, image):
 @pytest.mark.parametrize("size", [(1, 1), (5, 70), (67, 33), (64, 64), (97, 150)])
 def test_every_map_of_the_dictionary_is_exact(size):
     layers = load_dictionary().layers
-    images = np.array([[shapes.texture(seed + colour, *size) for colour in range(3)] for seed in (0, 3)])
+    images = np.array(
+        [[shapes.texture(seed + colour, *size) for colour in range(3)] for seed in (0, 3)]
+    )
     images = images.transpose(0, 2, 3, 1)
     every = Network(layers, range(1, len(layers) + 1)).run(images)
     (top,) = Network(layers, [len(layers)]).run(images)  # the others then share their memory
@@ -91,7 +93,7 @@ def test_quantising_keeps_a_layer_s_values(operation):
     (inputs,), (outputs,) = Network([first, layer], [1, 2]).run(image[None])
     under = patches(inputs / before, 3, 1)
     real = under.reshape(9, 11, -1) @ weights if operation == "match" else (under * weights).sum(2)
-    np.testing.assert_allclose(outputs / after, real + biases, atol=0.02)
+    np.testing.assert_allclose(outputs / after, real + biases, atol=0.02 * real.std())
 
 
 @pytest.mark.parametrize(

@@ -89,7 +89,9 @@ def test_a_small_min_size_enlarges_the_image_up_to_a_limit(either):
         either.detect(np.tile(SCENE, (3, 3)), min_size=1)
 
 
-@pytest.mark.parametrize("image", [np.full((200, 300), 99, np.uint8), SCENE[:8], SCENE[:, :8], SCENE[:30, :30]])
+@pytest.mark.parametrize(
+    "image", [np.full((200, 300), 99, np.uint8), SCENE[:8], SCENE[:, :8], SCENE[:30, :30]]
+)
 def test_a_blank_or_small_image_has_no_window(either, image):
     result = either.detect(image, min_confidence=0)
     assert result.detections == []

@@ -159,7 +159,11 @@ def test_one_box_is_enough_with_a_warning_in_place_of_a_score(tmp_path, caplog):
 def test_objects_of_ten_pixels_that_touch(tmp_path):
     def scene(seed):
         corners = np.random.default_rng(seed).permutation(24)[:6]
-        places = [(10 + 48 * (at % 6) + 10 * pair, 20 + 45 * (at // 6)) for at in corners for pair in (0, 1)]
+        places = [
+            (10 + 48 * (at % 6) + 10 * pair, 20 + 45 * (at // 6))
+            for at in corners
+            for pair in (0, 1)
+        ]
         return shapes.scene(seed, *(("face", x, y, 10) for x, y in places))
 
     trained = train_on(sample_of(tmp_path / f"{n}.png", *scene(n)) for n in range(4))
@@ -172,7 +176,10 @@ def test_rotate_finds_what_lies_on_its_side_or_head(tmp_path):
         sample_of(tmp_path / f"{n}.png", *shapes.scene(n, ("house", 20 * n, 40, 80)))
         for n in range(4)
     ]
-    trained, upright = train_on(samples, rotate=True), shapes.scene(9, ("house", 60, 60, 80), width=200)
+    trained, upright = (
+        train_on(samples, rotate=True),
+        shapes.scene(9, ("house", 60, 60, 80), width=200),
+    )
     for angle in (35, 90, 180):
         turn = cv2.getRotationMatrix2D((100, 100), angle, 1)
         image = cv2.warpAffine(upright[0], turn, (200, 200), borderMode=cv2.BORDER_REFLECT)

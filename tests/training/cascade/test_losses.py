@@ -16,8 +16,13 @@ def giou(distances, targets):
 def test_the_gradient_of_giou_is_its_slope():
     distances, targets = np.random.default_rng(0).uniform([-3, -3, 5, 5], 40, (2, 50, 4))
     overlaps, slopes = generalised_iou(distances, targets)
-    np.testing.assert_allclose(overlaps, geometry.iou(distances * SIGNS, targets * SIGNS).diagonal())
-    measured = [(giou(distances + step, targets) - giou(distances, targets)) / 1e-6 for step in 1e-6 * np.eye(4)]
+    np.testing.assert_allclose(
+        overlaps, geometry.iou(distances * SIGNS, targets * SIGNS).diagonal()
+    )
+    measured = [
+        (giou(distances + step, targets) - giou(distances, targets)) / 1e-6
+        for step in 1e-6 * np.eye(4)
+    ]
     np.testing.assert_allclose(slopes, np.transpose(measured), atol=1e-5)
 
 

@@ -12,7 +12,10 @@ SCENE, TRUTH = shapes.scene(0, ("face", 20, 30, 70), ("house", 160, 70, 110))
 
 
 def labels_found(model):
-    return [found.label for found in sorted(model.detect(SCENE).detections, key=lambda one: one.box.x_min)]
+    return [
+        found.label
+        for found in sorted(model.detect(SCENE).detections, key=lambda one: one.box.x_min)
+    ]
 
 
 def test_it_starts_from_one_box_and_follows_new_labels_and_corrections(two_label_scenes, tmp_path):

@@ -11,14 +11,19 @@ CAT, DOG, ELSEWHERE = (10, 10, 60, 60), (100, 10, 150, 60), (200, 100, 250, 150)
 
 
 def verdict(cats, photos=30, cat=CAT):
-    """Each photo has a cat and a dog. `cats` gives a photo's cat boxes, and its further dog boxes."""
-    samples = [shapes.sample("a.png", [cat(n) if callable(cat) else cat, DOG], ["cat", "dog"]) for n in range(photos)]
+    """Each photo has a cat and a dog. `cats` gives its cat boxes, and its further dog boxes."""
+    samples = [
+        shapes.sample("a.png", [cat(n) if callable(cat) else cat, DOG], ["cat", "dog"])
+        for n in range(photos)
+    ]
 
     def found(boxes):
         every = np.array([*boxes, (0, 150, 9, 159)], np.float32)
         return Detections(every, np.array([1.0] * len(boxes) + [-1.5]))
 
-    predictions = [{"cat": found(own), "dog": found([DOG, *dogs])} for own, dogs in map(cats, range(photos))]
+    predictions = [
+        {"cat": found(own), "dog": found([DOG, *dogs])} for own, dogs in map(cats, range(photos))
+    ]
     matches = {label: match(samples, predictions, label) for label in ("cat", "dog")}
     return judge(Validation(samples, predictions, matches), ["cat", "dog"])[1]
 
@@ -47,7 +52,11 @@ def test_a_perfect_score_on_few_objects_is_not_called_sure():
         (lambda n: ([ELSEWHERE, CAT], []), {}, "sees 'cat' where there is no box"),
         (lambda n: ([CAT if n % 2 else (10, 10, 60, 30)], []), {}, "draws another box"),
         (lambda n: ([CAT] * (n % 2), []), {}, "misses kinds of 'cat'"),
-        (lambda n: ([CAT] * (n % 2), []), {"cat": lambda n: CAT if n % 2 else (9, 9, 18, 18)}, "tiny"),
+        (
+            lambda n: ([CAT] * (n % 2), []),
+            {"cat": lambda n: CAT if n % 2 else (9, 9, 18, 18)},
+            "tiny",
+        ),
     ],
 )
 def test_the_advice_names_the_cause(cats, options, words):

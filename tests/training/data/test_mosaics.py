@@ -27,7 +27,9 @@ def test_each_box_lies_on_its_crop(tmp_path, seed):
         paint(tmp_path / f"block/{index}.png", (10, 10, 50, 40, 255), size=(60, 50))
     paint(tmp_path / "background/0.png", size=(90, 90))
     background, *crops = load_dataset(tmp_path, purpose="train", margin=10).samples
-    mosaic = make_mosaic(ImageCache(50, False), crops, [background], True, np.random.default_rng(seed))
+    mosaic = make_mosaic(
+        ImageCache(50, False), crops, [background], True, np.random.default_rng(seed)
+    )
     assert mosaic.sample.labels == ("block",) * 3
     for left, top, right, bottom in mosaic.sample.boxes.round().astype(int):
         assert mosaic.pixels[top:bottom, left:right].mean() > 240

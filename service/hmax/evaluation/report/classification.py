@@ -12,8 +12,6 @@ from hmax.evaluation.classification import Case, ClassScores
 from hmax.evaluation.report import html
 from hmax.evaluation.report.tables import CLASS_LEGEND, class_table, confusion_table
 from hmax.features.crops import crop_and_resize
-from hmax.features.pyramid import Pyramid, build_pyramid
-from hmax.images import read_grey
 from hmax.models.banks import locate, window_features
 from hmax.models.classifier import Classifier
 from hmax.threads import parallel_map
@@ -74,7 +72,11 @@ def _top_features(model: Classifier, scores: ClassScores) -> list[str]:
     cases = scores.cases[:: -(-len(scores.cases) // _MOST_SEARCHED)]
 
     def describe(case: Case) -> Array:
-        return window_features(model.banks, model.banks[0].prepare(model.read(case.sample.path)), np.array(case.box, np.float32))
+        return window_features(
+            model.banks,
+            model.banks[0].prepare(model.read(case.sample.path)),
+            np.array(case.box, np.float32),
+        )
 
     features = np.vstack(parallel_map(describe, cases))
     importance = np.abs(model.head.weights).mean(axis=0) * model.head.centred(features).std(axis=0)

@@ -1,6 +1,5 @@
 """A window's features from the dictionary: C2 of some of its maps, each pooled over a grid."""
 
-import math
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import Literal
@@ -8,9 +7,8 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from hmax import boxes as geometry
 from hmax.features.bank import Bank
-from hmax.features.dictionary.explanation import C1_STEP, dictionary_explanation, orientations
+from hmax.features.dictionary.explanation import explanation_at, matches_in
 from hmax.features.dictionary.network import Layer, LayerSpec, Network, layer_arrays, read_layers
 from hmax.features.dictionary.quantise import PEAK
 from hmax.features.dictionary.resampling import Octaves
@@ -58,29 +56,28 @@ class DictionaryBank(Bank[Octaves]):
         return Octaves(pixels)
 
     def features(self, pyramid: Octaves, windows: Floats) -> Array:
-        return np.stack([self._describe(pyramid.crop(window, self.spec.side)) for window in windows])
+        return np.stack(
+            [self._describe(pyramid.crop(window, self.spec.side)) for window in windows]
+        )
 
     def locate(self, pyramid: Octaves, window: Floats, features: Indices) -> list[Match]:
-        """The strongest cell of each feature's block, with the edges that C1 saw there."""
-        crop, matches = pyramid.crop(window, self.spec.side), []
-        maps, edges = self._network.run(crop[None]), orientations(self._network.layers, crop)
+        """The strongest cell of each feature's block."""
+        maps, shares = self._network.run(pyramid.crop(window, self.spec.side)[None]), []
         for feature in features.tolist():
             index = int(np.searchsorted(self.ends, feature, "right"))
             (cells,), grid = maps[index], self.spec.poolings[index].grid
             within, block = feature - [0, *self.ends][index], len(cells) // grid
             *corner, channel = np.unravel_index(within, (grid, grid, cells.shape[2]))
             top, left = np.multiply(corner, block)
-            best = divmod(int(cells[top : top + block, left : left + block, channel].argmax()), block)
-            y, x, step = top + best[0], left + best[1], self.spec.side // len(cells) // C1_STEP
-            corners = np.array([x, y, x + 1, y + 1]) * np.tile(geometry.wh(window), 2) / len(cells)
-            x_min, y_min, x_max, y_max = (corners + np.tile(window[:2], 2)).tolist()
-            pattern = edges[y * step : (y + 1) * step, x * step : (x + 1) * step]
-            matches.append(Match((x_min, y_min, x_max, y_max), 0, pattern))
-        return matches
+            best = cells[top : top + block, left : left + block, channel].argmax()
+            y, x = np.add(divmod(best, block), (top, left))
+            shares.append(np.array([x, y, x + 1, y + 1]) / len(cells))
+        return matches_in(pyramid, window, shares, [0] * len(shares))
 
-    def explanation(self, pyramid: Octaves, window: Floats, matches: Sequence[Match]) -> Explanation:
-        cell = C1_STEP * math.sqrt(geometry.areas(window)) / self.spec.side
-        return dictionary_explanation(self._network.layers, pyramid, cell, matches)
+    def explanation(
+        self, pyramid: Octaves, window: Floats, matches: Sequence[Match]
+    ) -> Explanation:
+        return explanation_at(pyramid, window, self.spec.side, matches)
 
     def arrays(self, prefix: str) -> Arrays:
         return layer_arrays(self._network.layers, prefix)

@@ -150,8 +150,8 @@ def _checked_octaves(layers: Sequence[Layer], channels: Sequence[int]) -> list[i
             fits &= is_match
             fits &= (octaves[spec.adds], channels[spec.adds]) == (octaves[-1], spec.channels)
         if is_match or spec.operation == "weighted_pool":
-            fits &= (weights.shape, weights.dtype) == ((rows, spec.channels), np.int16)
-            fits &= (biases.shape, biases.dtype) == ((spec.channels,), np.int32)
+            fits &= (weights.shape, weights.dtype) == ((rows, spec.channels), np.dtype(np.int16))
+            fits &= (biases.shape, biases.dtype) == ((spec.channels,), np.dtype(np.int32))
         if not fits:
             raise ValueError(f"layer {index} does not fit its input or its arrays")
     return octaves
@@ -214,7 +214,10 @@ def _run(
             for first in range(0, count * rows, lines):
                 end = min(first + lines, count * rows)
                 for line in range(first, end):
-                    one, to = source[line // rows * lengths[read] :], (line - first) * columns * inputs
+                    one, to = (
+                        source[line // rows * lengths[read] :],
+                        (line - first) * columns * inputs,
+                    )
                     gather_patches(one, shape, side, step, line % rows, patches[to:])
                 cells, part = (end - first) * columns, slice(first * length, end * length)
                 match(patches, cells, inputs, own, offsets, shift, floor, added[part], out[part])

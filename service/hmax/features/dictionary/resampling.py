@@ -17,13 +17,13 @@ class Octaves:
     """An image and its halvings, which are made when they are first needed."""
 
     def __init__(self, pixels: Pixels) -> None:
-        self.height, self.width = pixels.shape[:2]
+        self.pixels, (self.height, self.width) = pixels, pixels.shape[:2]
         self._halvings = {0: pixels}
         self._last = int(math.log2(min(self.height, self.width)))
 
     @property
     def is_blank(self) -> bool:
-        pixels = self._halvings[0]
+        pixels = self.pixels
         return all((part == pixels[0, 0]).all() for part in (pixels[::16, ::16], pixels))
 
     def warp(self, back: Floats, width: int, height: int, extend: bool = False) -> Pixels:
@@ -60,8 +60,10 @@ class Octaves:
         """As `crops` for one xyxy box, with nothing from beyond it."""
         left, top, right, bottom = np.rint(geometry.clip(box, self.width, self.height)).astype(int)
         left, top = min(left, self.width - 1), min(top, self.height - 1)
-        part = Octaves(self._halvings[0][top : max(bottom, top + 1), left : max(right, left + 1)])
-        return part.warp(np.eye(2, 3) * [[part.width], [part.height]] / side, side, side, extend=True)
+        part = Octaves(self.pixels[top : max(bottom, top + 1), left : max(right, left + 1)])
+        return part.warp(
+            np.eye(2, 3) * [[part.width], [part.height]] / side, side, side, extend=True
+        )
 
     def _octave(self, octave: int) -> Pixels:
         if octave not in self._halvings:

@@ -10,7 +10,9 @@ def conv3x3_relu_backward(codebook: Array, responses: Array, gradient: Array) ->
     count, rows, columns, _ = responses.shape
     by_patches = (gradient * (responses > 0)) @ codebook[:-1].T
     by_patches = by_patches.reshape(count, rows, columns, SIDE, SIDE, -1)
-    by_maps = np.zeros((count, rows + SIDE - 1, columns + SIDE - 1, by_patches.shape[-1]), np.float32)
+    by_maps = np.zeros(
+        (count, rows + SIDE - 1, columns + SIDE - 1, by_patches.shape[-1]), np.float32
+    )
     for y, x in np.ndindex(SIDE, SIDE):
         by_maps[:, y : y + rows, x : x + columns] += by_patches[:, :, :, y, x]
     return by_maps

@@ -9,7 +9,7 @@ from hmax.features.explanation import Explanation, Match
 from hmax.features.hog.c1 import CHANNELS, GRADIENT_ANGLES, UNSIGNED, HogSpec, hog_c1
 from hmax.features.hog.layers import SIDE
 from hmax.features.pyramid import Pyramid
-from hmax.types import Array
+from hmax.types import Array, Floats
 
 _MOST_CELLS = 160  # on the longer side of the image
 _SHOWN = HogSpec(step=6)
@@ -23,6 +23,11 @@ def hog_explanation(pyramid: Pyramid, cell: float, matches: Sequence[Match]) -> 
     whole = hog_c1(pyramid, np.array([[0, 0, columns, rows]]) * size, rows, columns, _SHOWN)[0]
     angles = (GRADIENT_ANGLES[:UNSIGNED] + np.pi / 2) % np.pi
     return Explanation(whole[..., :UNSIGNED] ** 2, tuple(angles.tolist()), size, tuple(matches))
+
+
+def edges_in(pyramid: Pyramid, boxes: Floats) -> Array:
+    """A pattern of what each xyxy box shows."""
+    return np.asarray(hog_c1(pyramid, boxes, SIDE, SIDE, _SHOWN)[..., :UNSIGNED] ** 2)
 
 
 def hog_pattern(taps: Array) -> Array:

@@ -1,5 +1,6 @@
 """The cascade as a whole: propose, then verify."""
 
+from collections import ChainMap
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
@@ -9,22 +10,19 @@ import numpy as np
 from hmax import boxes as geometry
 from hmax.detections import FLOOR_SCORE, Detections
 from hmax.features.explanation import Explanation
-from hmax.features.pyramid import build_pyramid
 from hmax.models.base import State
 from hmax.models.calibration import Calibration
 from hmax.models.card import ModelCard
+from hmax.models.cascade.dictionary import spec as dictionary_spec
+from hmax.models.cascade.dictionary.proposals import CellProposer
+from hmax.models.cascade.hog import spec as hog_spec
 from hmax.models.cascade.hog.proposals import TemplateProposer
+from hmax.models.cascade.stages import Proposals, ScoringSpec, Verifier
 from hmax.models.detector import Detector, ScalePlan
 from hmax.models.registry import Method
 from hmax.models.scales import SizeRange
-from hmax.settings import MAX_PIXELS
 from hmax.threads import parallel_map
 from hmax.types import Pixels
-from collections import ChainMap
-from hmax.models.cascade.dictionary import spec as dictionary_spec
-from hmax.models.cascade.hog import spec as hog_spec
-from hmax.models.cascade.dictionary.proposals import CellProposer
-from hmax.models.cascade.stages import Proposals, ScoringSpec, Verifier
 
 
 class CascadeDetector(Detector[Verifier[Any]]):

@@ -12,7 +12,7 @@ from hmax.models.cascade.detector import CascadeDetector
 from hmax.threads import parallel_map
 from hmax.training.cascade.heads import CellHead, CropHead
 from hmax.training.cascade.learner import Learner
-from hmax.training.cascade.plan import X, knob, make_plan
+from hmax.training.cascade.plan import make_plan
 from hmax.training.cascade.scenes import scenes_of
 from hmax.training.cascade.validation import Validator
 from hmax.training.cascade.verdict import judge
@@ -55,15 +55,13 @@ def train_cascade(dataset: Dataset, request: Request) -> CascadeDetector:
 
     guide = None
     for number, share in enumerate(_ROUNDS):
-        guide = learner.fit_cells(guide, scenes, scaled(knob("mine", _MINING_STEPS)), rng) if number else None
-        learner.mine(scenes, scaled(share * knob("views", _VIEWS)), scaled(share * knob("crops", _CROPS)), guide, rng)
+        guide = learner.fit_cells(guide, scenes, scaled(_MINING_STEPS), rng) if number else None
+        learner.mine(scenes, scaled(share * _VIEWS), scaled(share * _CROPS), guide, rng)
         advance("Looking for hard examples")
 
     def fit_without(job: tuple[int, np.random.Generator]) -> tuple[CellHead, CropHead]:
         part, own = job
-        if part >= 0 and knob("nofold", 0):
-            return None
-        seen, steps = np.flatnonzero(owners != part), scaled(knob("s", _STEPS) if part < 0 else knob("sf", _FOLD_STEPS))
+        seen, steps = np.flatnonzero(owners != part), scaled(_STEPS if part < 0 else _FOLD_STEPS)
         heads = learner.fit_cells(None, seen, steps, own), learner.fit_crops(None, seen, steps, own)
         advance("Learning")
         return heads
@@ -72,15 +70,12 @@ def train_cascade(dataset: Dataset, request: Request) -> CascadeDetector:
     final, *of_folds = parallel_map(fit_without, jobs)
 
     card, plain = request.card("window", dataset), [Calibration()] * len(plan.labels)
-    if knob("nofold", 0):
-        return CascadeDetector(card, plain, *learner.stages(*final))
     detectors = [CascadeDetector(card, plain, *learner.stages(*heads)) for heads in of_folds]
     held_out = [(one, scene) for one, part in zip(detectors, parts, strict=False) for scene in part]
     validator = Validator(learner, at_most(held_out, _MOST_VALIDATED, rng), request.seed)
     filters, validation = validator.cheapest()
     calibrations, verdict = judge(validation, plan.labels)
     advance("Validating")
-    X["rows"] = dict(filters); X["validation"] = validation
     card = request.card("window", dataset, **verdict)
     return CascadeDetector(card, calibrations, *learner.stages(*final)).with_filters(**filters)
 

@@ -1,8 +1,8 @@
 """The two heads: their shapes, fitting them, and making them layers above the dictionary."""
 
 import math
-from typing import Any
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from hmax.features.dictionary.quantise import PEAK, quantise
 from hmax.features.dictionary.shipped import Dictionary
 from hmax.models.cascade.dictionary.proposals import BOX_OUTPUTS, OUTPUT_UNIT
 from hmax.training.cascade.losses import DELTA_UNITS, cell_gradient, crop_gradient
-from hmax.training.cascade.plan import knob
 from hmax.training.cascade.rows import Rows
 from hmax.training.solvers.perceptron import Block, Dense, Perceptron
 from hmax.types import Array, Floats, Indices
@@ -20,6 +19,8 @@ from hmax.types import Array, Floats, Indices
 LOGIT_A_SCORE = 3  # a head learns log odds, and a score is a margin, as an SVM's is
 
 _OBJECT_CELLS, _BACKGROUND_CELLS, _CROPS = 128, 256, 128  # in a batch
+_WIDTH = 128
+_BACKGROUND_WEIGHT = 0.7
 _SAMPLE = 1024  # rows, for the features' spread and the responses' range
 
 
@@ -39,12 +40,14 @@ def crop_rows(maps: Sequence[Map]) -> Map:
 class CellHead:
     """It gives each cell a score for each label, and a box."""
 
-    def __init__(self, dictionary: Dictionary, rows: Rows, chosen: Indices, rng: np.random.Generator) -> None:
+    def __init__(
+        self, dictionary: Dictionary, rows: Rows, chosen: Indices, rng: np.random.Generator
+    ) -> None:
         self._maps = cell_maps(dictionary)
-        blocks = [Block(1, rows.features.shape[1], knob("w1", 128))]
-        biases = np.repeat(np.float32([0, -3]), [BOX_OUTPUTS, rows.scores.shape[1]])
+        blocks = [Block(1, rows.features.shape[1], _WIDTH)]
+        biases = np.repeat(np.array([0, -3], np.float32), [BOX_OUTPUTS, rows.scores.shape[1]])
         self._sample = rows.features[rng.choice(chosen, 4 * _SAMPLE)]
-        self._perceptron = Perceptron(blocks, knob("h1", 128), biases, self._sample, rng)
+        self._perceptron = Perceptron(blocks, _WIDTH, biases, self._sample, rng)
 
     def fit(self, rows: Rows, chosen: Indices, steps: int, rng: np.random.Generator) -> None:
         is_object = ~np.isnan(rows.boxes[chosen, 0])
@@ -52,23 +55,32 @@ class CellHead:
         if not (len(objects) and len(background)):
             return
         shares = rows.weights[objects].astype(float)
-        batches = np.hstack([
-            rng.choice(objects, (steps, _OBJECT_CELLS), p=shares / shares.sum()),
-            rng.choice(background, (steps, _BACKGROUND_CELLS)),
-        ])
+        batches = np.hstack(
+            [
+                rng.choice(objects, (steps, _OBJECT_CELLS), p=shares / shares.sum()),
+                rng.choice(background, (steps, _BACKGROUND_CELLS)),
+            ]
+        )
         # The loss is a sum over all cells, for each unit of the objects' weight.
-        scale = np.float32(knob("negw", 0.7) * len(background) / _BACKGROUND_CELLS / shares.sum())
+        scale = np.float32(_BACKGROUND_WEIGHT * len(background) / _BACKGROUND_CELLS / shares.sum())
 
         def gradient(outputs: Array, batch: Indices) -> Array:
             weights = rows.weights[batch] * scale
             weights[:_OBJECT_CELLS] = 1 / _OBJECT_CELLS
-            return cell_gradient(outputs, rows.scores[batch], rows.boxes[batch[:_OBJECT_CELLS]], weights)
+            return cell_gradient(
+                outputs, rows.scores[batch], rows.boxes[batch[:_OBJECT_CELLS]], weights
+            )
 
-        self._perceptron.fit(rows.features, batches, gradient, rng, rate=knob("lr1", 4e-3), decay=knob("wd1", 0.1), dropout=knob("drop1", 0.1))
+        self._perceptron.fit(
+            rows.features, batches, gradient, rng, rate=4e-3, decay=0.1, dropout=0.1
+        )
 
     def add_to(self, layers: list[Layer]) -> int:
         """Add its layers, and give the map of its outputs. Each map is matched at its own step."""
-        (first, hidden, last), responses = self._perceptron.layers(), self._perceptron.responses(self._sample)
+        (first, hidden, last), responses = (
+            self._perceptron.layers(),
+            self._perceptron.responses(self._sample),
+        )
         ends = np.cumsum([layers[at - 1].spec.channels for at in self._maps])[:-1]
         weights, means = np.split(first.weights, ends), np.split(self._sample.mean(axis=0), ends)
         # Each partial sum is centred, so that it stays within the range of the whole.
@@ -77,43 +89,72 @@ class CellHead:
         unit, total = _unit(responses[0]) / 2, None
         for index in reversed(range(len(self._maps))):
             if index in (1, 2):
-                layers.append(Layer(LayerSpec(operation="enlarge", source=total, channels=len(first.biases))))
+                layers.append(
+                    Layer(LayerSpec(operation="enlarge", source=total, channels=len(first.biases)))
+                )
                 total = len(layers)
             part = Dense(weights[index], biases[index])
-            total = _add_match(layers, part, 1, unit, source=self._maps[index], adds=total, rectified=index == 0)
-        top = _add_match(layers, hidden, unit, unit := _unit(responses[1]), source=total, rectified=True)
+            total = _add_match(
+                layers, part, 1, unit, source=self._maps[index], adds=total, rectified=index == 0
+            )
+        top = _add_match(
+            layers, hidden, unit, unit := _unit(responses[1]), source=total, rectified=True
+        )
         return _add_outputs(layers, last, unit, np.ones(BOX_OUTPUTS), top)
 
 
 class CropHead:
     """It gives a crop a score for each label, and the deltas from its box to the object."""
 
-    def __init__(self, dictionary: Dictionary, rows: Rows, chosen: Indices, rng: np.random.Generator) -> None:
+    def __init__(
+        self, dictionary: Dictionary, rows: Rows, chosen: Indices, rng: np.random.Generator
+    ) -> None:
         self._maps = dictionary.spec.deep
         fine, middle, coarse = (dictionary.layers[at - 1].spec.channels for at in self._maps)
-        blocks = [Block(16, 4 * fine, 32), Block(16, middle, knob("r16", 32)), Block(4, coarse, 128)]
-        biases = np.repeat(np.float32([0, -1.5]), [BOX_OUTPUTS, rows.scores.shape[1]])
+        blocks = [Block(16, 4 * fine, 32), Block(16, middle, 32), Block(4, coarse, 128)]
+        biases = np.repeat(np.array([0, -1.5], np.float32), [BOX_OUTPUTS, rows.scores.shape[1]])
         self._sample = rows.features[rng.choice(chosen, _SAMPLE // 2)]
-        self._perceptron = Perceptron(blocks, knob("h2", 128), biases, self._sample, rng)
+        self._perceptron = Perceptron(blocks, _WIDTH, biases, self._sample, rng)
 
     def fit(self, rows: Rows, chosen: Indices, steps: int, rng: np.random.Generator) -> None:
         def gradient(outputs: Array, batch: Indices) -> Array:
             return crop_gradient(outputs, rows.scores[batch], rows.boxes[batch])
 
         batches = rng.choice(chosen, (steps, _CROPS))
-        self._perceptron.fit(rows.features, batches, gradient, rng, rate=knob("lr2", 3e-3), decay=knob("wd2", 0.3), dropout=knob("drop2", 0.4))
+        self._perceptron.fit(
+            rows.features, batches, gradient, rng, rate=3e-3, decay=0.3, dropout=0.4
+        )
 
     def add_to(self, layers: list[Layer]) -> int:
         """Add its layers, and give the map of its outputs."""
-        (*firsts, hidden, last), responses = self._perceptron.layers(), self._perceptron.responses(self._sample)
-        units, blocks, total = [_unit(each) for each in responses[:2]], self._perceptron.blocks, None
+        (*firsts, hidden, last), responses = (
+            self._perceptron.layers(),
+            self._perceptron.responses(self._sample),
+        )
+        units, blocks, total = (
+            [_unit(each) for each in responses[:2]],
+            self._perceptron.blocks,
+            None,
+        )
         ends = np.cumsum([block.cells * block.outputs for block in blocks])[:-1]
         parts = zip(self._maps, blocks, firsts, np.split(hidden.weights, ends), strict=True)
         for index, (source, block, first, weights) in enumerate(parts):
             side, is_last = 1 if index else 2, index == len(blocks) - 1
-            matched = _add_match(layers, first, 1, units[0], source=source, side=side, step=side, rectified=True)
+            matched = _add_match(
+                layers, first, 1, units[0], source=source, side=side, step=side, rectified=True
+            )
             side, part = math.isqrt(block.cells), Dense(weights, hidden.biases * is_last)
-            total = _add_match(layers, part, units[0], units[1] / 4, source=matched, side=side, step=side, adds=total, rectified=is_last)
+            total = _add_match(
+                layers,
+                part,
+                units[0],
+                units[1] / 4,
+                source=matched,
+                side=side,
+                step=side,
+                adds=total,
+                rectified=is_last,
+            )
         return _add_outputs(layers, last, units[1] / 4, DELTA_UNITS, total)
 
 
@@ -121,15 +162,21 @@ def _unit(responses: Array) -> float:
     return PEAK / max(float(responses.max()), 1)
 
 
-def _add_match(layers: list[Layer], dense: Dense, input_unit: float, output_unit: float, **fields: Any) -> int:
+def _add_match(
+    layers: list[Layer], dense: Dense, input_unit: float, output_unit: float, **fields: Any
+) -> int:
     spec = LayerSpec(operation="match", channels=len(dense.biases), **fields)
     inputs = np.full(len(dense.weights) // spec.side**2, input_unit)
     layers.append(quantise(spec, *dense, inputs, np.full(spec.channels, output_unit)))
     return len(layers)
 
 
-def _add_outputs(layers: list[Layer], last: Dense, unit: float, box_units: Floats, source: int | None) -> int:
+def _add_outputs(
+    layers: list[Layer], last: Dense, unit: float, box_units: Floats, source: int | None
+) -> int:
     gains = np.append(box_units, np.full(len(last.biases) - BOX_OUTPUTS, 1 / LOGIT_A_SCORE))
     spare = 0, -len(gains) % GROUP
-    padded = Dense(np.pad(last.weights * gains, [(0, 0), spare]), np.pad(last.biases * gains, spare))
+    padded = Dense(
+        np.pad(last.weights * gains, [(0, 0), spare]), np.pad(last.biases * gains, spare)
+    )
     return _add_match(layers, padded, unit, OUTPUT_UNIT, source=source)

@@ -1,8 +1,8 @@
 """Rounds of mining that fill the pools of rows, and the stages that are fitted to them."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from itertools import chain
 
 import numpy as np
@@ -14,7 +14,7 @@ from hmax.models.cascade.dictionary.verifier import CropVerifier
 from hmax.threads import parallel_map
 from hmax.training.cascade.heads import CellHead, CropHead, cell_maps
 from hmax.training.cascade.mining import Miner
-from hmax.training.cascade.plan import Plan, knob
+from hmax.training.cascade.plan import Plan
 from hmax.training.cascade.rows import Pool, Rows
 from hmax.training.cascade.scenes import Scene
 from hmax.training.cascade.views import random_view
@@ -23,8 +23,8 @@ from hmax.types import Indices
 
 Stages = tuple[CellProposer, list[CropVerifier]]
 
-_ON_OBJECTS = 0.7  # the share of the views
-_VIEWS_A_JOB = 12
+_ON_OBJECTS, _IN_COLLAGES = 0.7, 0.4  # the share of the views, and of those
+_VIEWS_A_PHOTO, _VIEWS_A_MOSAIC = 12, 3  # in one job
 _JOBS_AT_ONCE = 64  # whose rows are held twice over
 _MOST_CELLS, _MOST_CROPS = 300_000, 36_000  # 250 and 440 MB
 
@@ -39,39 +39,54 @@ class Learner:
         self._crop_network = Network(self.dictionary.layers, self.dictionary.spec.deep)
 
     def replan(self, plan: Plan) -> None:
-        """For the same labels and colour. Rows do not depend on the sizes searched, so they stay."""
+        """For the same labels and colour. Rows do not depend on the sizes, so they stay."""
         if plan.cells.min_size != self.plan.cells.min_size:
             self.cache = ImageCache(plan.cells.min_size, plan.colour)
         self.plan = plan
 
     def mine(
-        self, scenes: Mapping[int, Scene], views: int, crops: int, head: CellHead | None, rng: np.random.Generator
+        self,
+        scenes: Mapping[int, Scene],
+        views: int,
+        crops: int,
+        head: CellHead | None,
+        rng: np.random.Generator,
     ) -> None:
-        """Add the rows of so many new views, with about so many crops. `head` says which are hard."""
+        """Add the rows of so many views, with about so many crops. `head` says which are hard."""
         layers = list(self.dictionary.layers)
         outputs = cell_maps(self.dictionary) + ([head.add_to(layers)] if head else [])
-        miner = Miner(self.plan, Network(layers, outputs), bool(head), self._crop_network, crops / views)
+        miner = Miner(
+            self.plan, Network(layers, outputs), bool(head), self._crop_network, crops / views
+        )
 
-        def visit(job: tuple[tuple[int, list[str | None]], np.random.Generator]) -> list[tuple[Rows, Rows | None]]:
+        def visit(
+            job: tuple[tuple[int, list[str | None]], np.random.Generator],
+        ) -> list[tuple[Rows, Rows | None]]:
             (number, labels), own = job
             scene, rows = scenes[number], []
             whole = scene.image(self.cache, self.plan.mirror, own)
             for label in labels:
                 image = whole
-                if label and not scene.is_mosaic and own.random() < knob("collage", 0.4):
+                if label and not scene.is_mosaic and own.random() < _IN_COLLAGES:
                     image = scene.collage(self.cache, label, own)
-                rows.append(miner.mine(random_view(image, label, self.plan, own), label, number, own))
+                rows.append(
+                    miner.mine(random_view(image, label, self.plan, own), label, number, own)
+                )
             return rows
 
         visits = _visits(scenes, self.plan.labels, views, rng)
         jobs = list(zip(visits, rng.spawn(len(visits)), strict=True))  # so threads change nothing
         for start in range(0, len(jobs), _JOBS_AT_ONCE):
-            for cell_rows, crop_rows in chain(*parallel_map(visit, jobs[start : start + _JOBS_AT_ONCE])):
+            for cell_rows, crop_rows in chain(
+                *parallel_map(visit, jobs[start : start + _JOBS_AT_ONCE])
+            ):
                 self._cells.add(cell_rows)
                 if crop_rows:
                     self._crops.add(crop_rows)
 
-    def fit_cells(self, head: CellHead | None, scenes: Collection[int], steps: int, rng: np.random.Generator) -> CellHead:
+    def fit_cells(
+        self, head: CellHead | None, scenes: Collection[int], steps: int, rng: np.random.Generator
+    ) -> CellHead:
         """`head`, or a new one, after so many steps on the rows of these scenes."""
         rows = self._cells.rows
         chosen = _of(rows, scenes)
@@ -79,7 +94,9 @@ class Learner:
         head.fit(rows, chosen, steps, rng)
         return head
 
-    def fit_crops(self, head: CropHead | None, scenes: Collection[int], steps: int, rng: np.random.Generator) -> CropHead:
+    def fit_crops(
+        self, head: CropHead | None, scenes: Collection[int], steps: int, rng: np.random.Generator
+    ) -> CropHead:
         rows = self._crops.rows
         chosen = _of(rows, scenes)
         head = head or CropHead(self.dictionary, rows, chosen, rng)
@@ -108,16 +125,20 @@ def _visits(
     counts = {number: scene.objects for number, scene in scenes.items()}
     wanted: dict[int, list[str | None]] = defaultdict(list)
     for label in labels:
-        shares = np.array([objects[label] for objects in counts.values()]) ** knob("bal", 1.0)
-        turns = math.ceil(knob("pobj", _ON_OBJECTS) * views / len(labels)) if shares.any() else 0
-        for number in rng.choice(list(scenes), turns, p=shares / shares.sum()).tolist() if turns else ():
+        shares = np.array([objects[label] for objects in counts.values()])
+        turns = math.ceil(_ON_OBJECTS * views / len(labels)) if shares.any() else 0
+        for number in (
+            rng.choice(list(scenes), turns, p=shares / shares.sum()).tolist() if turns else ()
+        ):
             wanted[number].append(label)
-    for number in np.resize(rng.permutation(list(scenes)), round((1 - knob("pobj", _ON_OBJECTS)) * views)).tolist():
+    for number in np.resize(
+        rng.permutation(list(scenes)), round((1 - _ON_OBJECTS) * views)
+    ).tolist():
         wanted[number].append(None)
     visits = [
         (number, turns[start : start + size])
         for number, turns in wanted.items()
-        for size in [3 if scenes[number].is_mosaic else _VIEWS_A_JOB]
+        for size in [_VIEWS_A_MOSAIC if scenes[number].is_mosaic else _VIEWS_A_PHOTO]
         for start in range(0, len(turns), size)
     ]
     return [visits[index] for index in rng.permutation(len(visits))]

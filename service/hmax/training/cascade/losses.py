@@ -3,23 +3,23 @@
 import numpy as np
 
 from hmax.models.cascade.dictionary.proposals import BOX_OUTPUTS, LARGEST_OUTPUT, OVERSHOOT, REACH
-from hmax.training.cascade.plan import knob
 from hmax.types import Array, Floats
 
 DELTA_UNITS = np.array([0.1, 0.1, 0.2, 0.2], np.float32)  # R-CNN's, for an output of 1
 
+_DELTA_WEIGHT = 4
 _SMOOTH_BELOW = 0.05  # a smaller error of a delta counts by its square
 
 
 def cell_gradient(outputs: Array, scores: Floats, distances: Array, weights: Floats) -> Array:
     """The quality focal loss (Li et al., 2020), whose target is the IoU of a cell's box, and GIoU.
 
-    The first rows are on objects, one for each of `distances`.
+    The focal factor is held constant. The first rows are on objects, one for each of `distances`.
     """
     count, gradient = len(distances), np.zeros_like(outputs)
     reach = REACH * np.exp(outputs[:count, :BOX_OUTPUTS].clip(max=LARGEST_OUTPUT))
     overlaps, by_distances = generalised_iou(reach - OVERSHOOT, distances)
-    gradient[:count, :BOX_OUTPUTS] = -by_distances * reach * knob("boxw", 1)
+    gradient[:count, :BOX_OUTPUTS] = -by_distances * reach
     targets = scores.astype(np.float32)
     targets[:count] *= overlaps[:, None]
     gradient[:, BOX_OUTPUTS:] = _errors(outputs, targets) ** 3
@@ -30,15 +30,18 @@ def cell_gradient(outputs: Array, scores: Floats, distances: Array, weights: Flo
 def crop_gradient(outputs: Array, scores: Floats, deltas: Array) -> Array:
     """The logistic loss of each label, and the smooth L1 loss of the deltas."""
     slopes = ((outputs[:, :BOX_OUTPUTS] * DELTA_UNITS - deltas) / _SMOOTH_BELOW).clip(-1, 1)
-    by_deltas = np.where(np.isnan(slopes), np.float32(0), slopes) * (knob("boxw2", 4) * DELTA_UNITS)
-    return np.hstack([by_deltas, _errors(outputs, scores)]) / np.float32(len(outputs))
+    by_deltas = np.where(np.isnan(slopes), np.float32(0), slopes) * (_DELTA_WEIGHT * DELTA_UNITS)
+    return np.asarray(np.hstack([by_deltas, _errors(outputs, scores)]) / len(outputs), np.float32)
 
 
 def generalised_iou(distances: Array, targets: Array) -> tuple[Array, Array]:
-    """The IoU of boxes given as distances to their sides, and GIoU's gradient (Rezatofighi, 2019)."""
+    """The IoU of boxes, and the gradient of their GIoU (Rezatofighi et al., 2019).
+
+    A box is the distances from one point to its left, top, right and bottom.
+    """
 
     def sides(of: Array) -> Array:
-        return np.maximum(of[:, :2] + of[:, 2:], 0)
+        return (of[:, :2] + of[:, 2:]).clip(0)
 
     def area_and_slopes(of: Array) -> tuple[Array, Array]:
         both = sides(of)
@@ -50,8 +53,10 @@ def generalised_iou(distances: Array, targets: Array) -> tuple[Array, Array]:
     is_short = distances < targets
     by_shared, by_hull = by_shared * is_short, by_hull * ~is_short
     union, by_union = area + area_and_slopes(targets)[0] - shared, by_area - by_shared
-    slopes = (by_shared - shared / union * by_union) / union + (by_union - union / hull * by_hull) / hull
-    return (shared / union)[:, 0], slopes
+    slopes = (by_shared - shared / union * by_union) / union + (
+        by_union - union / hull * by_hull
+    ) / hull
+    return np.asarray(shared / union)[:, 0], np.asarray(slopes)
 
 
 def _errors(outputs: Array, targets: Floats) -> Array:

@@ -1,7 +1,7 @@
 """From one view to rows for both heads: its objects, and the background that is hardest."""
 
-from dataclasses import dataclass
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,20 +12,22 @@ from hmax.features.dictionary.resampling import crop_transforms
 from hmax.models.cascade.dictionary.proposals import BOX_OUTPUTS, CELL, OUTPUT_UNIT, decode_cells
 from hmax.models.nms import nms
 from hmax.training.cascade.heads import LOGIT_A_SCORE, crop_rows
-from hmax.training.cascade.plan import Plan, knob
+from hmax.training.cascade.plan import Plan
 from hmax.training.cascade.rows import Rows
 from hmax.training.cascade.views import View, occluded, relit
 from hmax.training.data.cells import nearest_boxes
 from hmax.training.data.sampling import round_at_random
-from hmax.types import Array, Boxes, Floats, Indices, Mask
+from hmax.types import Array, Boxes, Floats, Mask
 
 _MOSTLY_SEEN, _BARELY_SEEN = 0.6, 0.25  # shares of an object in the view
 _EASY_CELLS = 0.06  # the share of the background that is kept whatever its score
+_HARD_CELLS = 8  # adds to that share, times a power of the cell's chance of being an object
+_NEAR_CROPS, _PROPOSED_CROPS = 0.55, 1.05  # at most, for each of `crops_a_view`
 _SAME_OBJECT = 0.7  # the IoU of two labels' boxes
 _LOWEST_PROPOSAL = -1.3
 _JITTER = 0.2 * np.array([0.7, 0.7, 1.2, 1.2])
-_PARTS = 0.1
-_LEAST_REGRESSED = 0.3  # IoU
+_PARTS = 0.1  # of the crops near objects
+_NEAR_IOU, _RIGHT_IOU = 0.3, 0.75  # between them a crop's target rises from 0 to 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,32 +45,48 @@ class Miner:
     crop_network: Network
     crops_a_view: float
 
-    def mine(self, view: View, label: str | None, scene: int, rng: np.random.Generator) -> tuple[Rows, Rows | None]:
+    def mine(
+        self, view: View, label: str | None, scene: int, rng: np.random.Generator
+    ) -> tuple[Rows, Rows | None]:
         """The rows of cells and of crops. The view was made for an object of `label`."""
         truth = _Truth(view, self.plan)
         pixels = relit(occluded(view.pixels(), truth.seen[truth.is_learned], rng), rng)
         maps = [each[0] for each in self.cell_network.run(pixels[None])]
         outputs = maps.pop() if self.has_head else None
         cells = self._cells(maps, outputs, truth, scene, rng)
-        boxes = np.concatenate([self._near_objects(truth, label, rng), self._proposed(outputs, truth, rng)])
+        boxes = np.concatenate(
+            [self._near_objects(truth, label, rng), self._proposed(outputs, truth, rng)]
+        )
         boxes = geometry.clip(boxes, view.width, view.height)
         boxes = boxes[geometry.wh(boxes).min(axis=1) > 2]
         return cells, self._crops(boxes, truth, scene, rng) if len(boxes) else None
 
     def _cells(
-        self, maps: Sequence[Map], outputs: Map | None, truth: "_Truth", scene: int, rng: np.random.Generator
+        self,
+        maps: Sequence[Map],
+        outputs: Map | None,
+        truth: "_Truth",
+        scene: int,
+        rng: np.random.Generator,
     ) -> Rows:
         rows, columns, _ = maps[0].shape
         nearest, distances = nearest_boxes(truth.seen, rows, columns)
-        is_learned, is_unsure = (np.append(mask, False)[nearest] for mask in (truth.is_learned, truth.is_unsure))
+        is_learned, is_unsure = (
+            np.append(mask, False)[nearest] for mask in (truth.is_learned, truth.is_unsure)
+        )
         is_object = is_learned & (distances < 1)
         closeness = np.exp(-(distances**2)) * is_object
         # An object of many cells counts for more than one of few, but not in proportion.
         weights = closeness / np.sqrt(np.bincount(nearest + 1, closeness)[nearest + 1] + 1e-6)
         chances = np.full(len(nearest), _EASY_CELLS if self.has_head else 3 * _EASY_CELLS)
         if outputs is not None:
-            best = outputs[..., BOX_OUTPUTS : BOX_OUTPUTS + len(self.plan.labels)].max(axis=2).ravel()
-            chances += knob("hard", 8) * (1 + np.exp(-LOGIT_A_SCORE / OUTPUT_UNIT * best.astype(float))) ** -1.5
+            best = (
+                outputs[..., BOX_OUTPUTS : BOX_OUTPUTS + len(self.plan.labels)].max(axis=2).ravel()
+            )
+            chances += (
+                _HARD_CELLS
+                * (1 + np.exp(-LOGIT_A_SCORE / OUTPUT_UNIT * best.astype(float))) ** -1.5
+            )
         chances[(distances < 2) & ~is_object] += 0.1
         chances = np.where(is_object, 3 * weights, chances).clip(max=1)
         chances[is_unsure & (distances < 1.5)] = 0
@@ -76,7 +94,9 @@ class Miner:
 
         row, column = np.divmod(kept, columns)
         steps = [self.cell_network.octaves[at] - 3 for at in self.cell_network.outputs]
-        features = np.hstack([each[row >> step, column >> step] for each, step in zip(maps, steps, strict=False)])
+        features = np.hstack(
+            [each[row >> step, column >> step] for each, step in zip(maps, steps, strict=False)]
+        )
         centres = (np.column_stack([column, row]) + 0.5) * CELL
         scores = truth.unknown_at(np.hstack([centres - 1, centres + 1]))
         boxes, on = np.full((len(kept), 4), np.nan, np.float32), is_object[kept]
@@ -84,7 +104,13 @@ class Miner:
         boxes[on] = (objects - np.tile(centres[on], 2)) * [-1, -1, 1, 1]
         scores[on] = np.where(truth.overlaps(objects, truth.seen) > _SAME_OBJECT, 1, truth.unknown)
         shares = np.where(on, weights[kept], 1) / chances[kept]
-        return Rows(features, scores.astype(np.float16), boxes, shares.astype(np.float32), np.full(len(kept), scene))
+        return Rows(
+            features,
+            scores.astype(np.float16),
+            boxes,
+            shares.astype(np.float32),
+            np.full(len(kept), scene),
+        )
 
     def _near_objects(self, truth: "_Truth", label: str | None, rng: np.random.Generator) -> Boxes:
         """Half are of the label that the view is for, so that a rare one gets its share."""
@@ -92,12 +118,12 @@ class Miner:
             return np.empty((0, 4), np.float32)
         own = truth.is_learned & truth.view.image.sample.has_label(label or "")
         weights = truth.is_learned / truth.is_learned.sum() + own / max(own.sum(), 1)
-        count = round_at_random(knob("fpos", 0.55) * self.crops_a_view, rng)
+        count = round_at_random(_NEAR_CROPS * self.crops_a_view, rng)
         objects = rng.choice(truth.seen, count, p=weights / weights.sum())
-        spreads = rng.uniform(0.2, 1.3, (count, 1)) * _JITTER * knob("jit", 1)
+        spreads = rng.uniform(0.2, 1.3, (count, 1)) * _JITTER
         deltas = rng.normal(0, spreads)
-        # Some are only a part of the object, which the first stage mistakes for all of a smaller one.
-        is_part = rng.random(count) < knob("part", _PARTS)
+        # Some are only a part of the object, which the first stage may take for a whole one.
+        is_part = rng.random(count) < _PARTS
         shares = rng.uniform(0.35, 0.75, (count, 1)) ** rng.uniform(0.3, 1.3, (count, 2))
         parts = np.hstack([(1 - shares) * rng.uniform(-0.6, 0.6, (count, 2)), np.log(shares)])
         deltas[is_part] = parts[is_part]
@@ -115,10 +141,10 @@ class Miner:
         kept = nms(boxes, best, iou=spec.nms.decay_iou[1], limit=60)
         is_right = geometry.iou(boxes[kept], truth.seen).max(axis=1, initial=0) > 0.5
         weights = (1 + np.exp(-LOGIT_A_SCORE * best[kept])) ** -0.5 * np.where(is_right, 0.2, 1)
-        wanted = knob("fneg", 0.7) * self.crops_a_view
+        wanted = _PROPOSED_CROPS * self.crops_a_view
         # A view with many false boxes gives more than its share, and one with few gives less.
-        chances = weights * wanted / (weights.sum() + 1) * 1.5
-        return boxes[kept[rng.random(len(kept)) < chances]]
+        chances = weights * wanted / (weights.sum() + 1)
+        return boxes.take(kept[rng.random(len(kept)) < chances], axis=0)
 
     def _crops(self, boxes: Boxes, truth: "_Truth", scene: int, rng: np.random.Generator) -> Rows:
         spec, view = self.plan.crops, truth.view
@@ -130,15 +156,20 @@ class Miner:
         features = crop_rows(self.crop_network.run(np.stack(crops)))
 
         overlaps = truth.overlaps(boxes, view.boxes)
-        low, high = knob("lo2", 0.3), knob("hi2", 0.75)
-        scores = ((overlaps - low) / (high - low)).clip(0, 1)
+        scores = ((overlaps - _NEAR_IOU) / (_RIGHT_IOU - _NEAR_IOU)).clip(0, 1)
         scores = np.where(overlaps < 0.5, scores + truth.unknown_at(boxes), scores)
-        deltas, on = np.full((len(boxes), 4), np.nan, np.float32), overlaps.max(axis=1) > _LEAST_REGRESSED
+        deltas, on = np.full((len(boxes), 4), np.nan, np.float32), overlaps.max(axis=1) > _NEAR_IOU
         if on.any():
             objects = view.boxes[truth.is_labelled]
             nearest = objects[geometry.iou(boxes[on], objects).argmax(axis=1)]
             deltas[on] = geometry.encode_deltas(boxes[on], nearest)
-        return Rows(features, scores.astype(np.float16), deltas, np.ones(len(boxes), np.float32), np.full(len(boxes), scene))
+        return Rows(
+            features,
+            scores.astype(np.float16),
+            deltas,
+            np.ones(len(boxes), np.float32),
+            np.full(len(boxes), scene),
+        )
 
 
 class _Truth:
@@ -157,10 +188,12 @@ class _Truth:
         self._has_label = np.array(sample.labels, str)[:, None] == np.array(plan.labels)
         self._ignored = sample.ignored
         self.is_labelled: Mask = self._has_label.any(axis=1) & ~sample.ignored
-        self.unknown = np.array([0 if label in sample.annotated else np.nan for label in plan.labels])
+        self.unknown = np.array(
+            [0 if label in sample.annotated else np.nan for label in plan.labels]
+        )
         share = geometry.areas(self.seen) / np.maximum(geometry.areas(view.boxes), 1e-9)
         extents = spec.extents(geometry.wh(view.boxes))
-        fits = (knob("leastf", 0.5) * spec.least_size <= extents) & (extents <= 1.15 * spec.largest_size)
+        fits = (0.5 * spec.least_size <= extents) & (extents <= 1.15 * spec.largest_size)
         self.is_learned: Mask = self.is_labelled & fits & (share > _MOSTLY_SEEN)
         is_near = (share > _BARELY_SEEN) & (extents < 1.5 * spec.largest_size)
         self.is_unsure: Mask = self.is_labelled & is_near & ~self.is_learned

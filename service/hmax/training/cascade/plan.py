@@ -8,25 +8,20 @@ import numpy as np
 
 from hmax import boxes as geometry
 from hmax.datasets import Dataset, Sample
+from hmax.errors import DatasetError
 from hmax.models.cascade.dictionary.proposals import CellSpec
 from hmax.models.cascade.dictionary.verifier import CropSpec
 from hmax.models.nms import SoftNmsSpec
 from hmax.training.data.cache import CROP_SIZE
-from hmax.errors import DatasetError
 from hmax.training.data.colour import shows_colour
 from hmax.training.request import Request
 from hmax.types import Boxes
 
-X = {}
-
-
-def knob(name, default):
-    return X.get(name, default)
-
-
 _SMALL_PERCENTILE = 10
 _BELOW_SMALL = 0.6  # a search starts at this share of the small objects' size
 _BELOW_CROPS = 0.84
+_NATIVE_SIZE, _LEAST_SIZE = 24, 4
+_USUAL_BOXES, _LEAST_EFFORT, _MOST_EFFORT = 130, 0.45, 3.5
 _FREE_SPREAD = 0.2  # of log(width / height)
 
 
@@ -36,7 +31,8 @@ class Plan:
     Attributes:
         cells, crops: The stages, but for the numbers of their heads' maps.
         stretch: How freely boxes change their shape, from 0 if all have one, to 1.
-        effort: Scales the work of training. It is 1 for a few dozen boxes.
+        variety: How much further than usual to vary the objects, as they are few. From 0 up.
+        effort: Scales the work of training. It is 1 for about 130 boxes.
     """
 
     labels: tuple[str, ...]
@@ -46,6 +42,7 @@ class Plan:
     cells: CellSpec
     crops: CropSpec
     stretch: float
+    variety: float
     effort: float
 
 
@@ -58,45 +55,57 @@ def make_plan(dataset: Dataset, request: Request) -> Plan:
                 "mend those boxes, or add negatives."
             )
     min_size = max(round(min(_min_size(samples, label) for label in labels)), 1)
-    native = knob("native", 24)
     cells = CellSpec(
         output=0,
         min_size=min_size,
-        native_size=native,
-        least_size=min(max(min_size, knob("least", 4)), native),
+        native_size=_NATIVE_SIZE,
+        least_size=min(max(min_size, _LEAST_SIZE), _NATIVE_SIZE),
         finest_start=0.75,
-        level_start=24,
-        largest_size=knob("hi", 112),
+        level_start=_NATIVE_SIZE,
+        largest_size=112,
         longest_side=2.2,
         tile=768,
         tile_margin=64,
         threshold=-1.05,
-        quota=0.04,
+        quota=0.05,
         spare_squares=200,
-        sure=-0.3,
-        nms=SoftNmsSpec(decay_iou=(0.2, 0.6), decay_ioa=(1, 1), floor=-1, vote_iou=0.6, vote_sharpness=4),
+        sure=-0.2,
+        nms=SoftNmsSpec(
+            decay_iou=(0.3, 0.6), decay_ioa=(1, 1), floor=-1, vote_iou=0.6, vote_sharpness=4
+        ),
     )
     crops = CropSpec(
         output=0,
-        context=knob("ctx", 4 / 3 if _has_context(samples) else 1),
+        context=4 / 3 if _has_context(samples) else 1,
         mirror=request.mirror,
         largest_delta=0.6,
         share=0.5,
-        refine_above=-0.4,
+        refine_above=-0.55,
         settled_delta=0.08,
         settled_above=0,
         duplicate_iou=0.6,
         refined_share=0.7,
         listed_above=-1.7,
-        nms=SoftNmsSpec(decay_iou=(0.25, 0.6), decay_ioa=(0.5, 1), floor=-1, vote_iou=0.6, vote_sharpness=4),
+        nms=SoftNmsSpec(
+            decay_iou=(0.25, 0.6), decay_ioa=(0.5, 1), floor=-1, vote_iou=0.6, vote_sharpness=4
+        ),
     )
     sides = [geometry.wh(_objects(samples, label)) for label in labels]
-    effort = float(np.clip(np.sqrt(sum(map(len, sides)) / 200), 1, 3))
-    # A few boxes may agree by chance, so they count together with one that does not.
+    boxes = sum(map(len, sides))
+    # A few boxes may agree in shape by chance, so they count together with one that does not.
     squares = sum(len(each) * np.log(each[:, 0] / each[:, 1]).var() for each in sides)
-    spread = math.sqrt((squares + _FREE_SPREAD**2) / (sum(map(len, sides)) - len(labels) + 1))
-    colour, freedom = shows_colour(samples, labels), min(spread / _FREE_SPREAD, 1)
-    return Plan(labels, colour, request.mirror, request.rotate, cells, crops, 1 if request.rotate else freedom, effort)
+    spread = math.sqrt((squares + _FREE_SPREAD**2) / (boxes - len(labels) + 1))
+    return Plan(
+        labels=labels,
+        colour=shows_colour(samples, labels),
+        mirror=request.mirror,
+        rotate=request.rotate,
+        cells=cells,
+        crops=crops,
+        stretch=1 if request.rotate else min(spread / _FREE_SPREAD, 1),
+        variety=8 / (boxes + 5),
+        effort=min(max(math.sqrt(boxes / _USUAL_BOXES), _LEAST_EFFORT), _MOST_EFFORT),
+    )
 
 
 def _min_size(samples: Sequence[Sample], label: str) -> float:
@@ -105,8 +114,14 @@ def _min_size(samples: Sequence[Sample], label: str) -> float:
         geometry.sizes(_objects([one for one in samples if one.is_crop == is_crop], label))
         for is_crop in (False, True)
     )
-    choices = (_BELOW_SMALL, in_photos), (_BELOW_CROPS, in_crops.clip(max=CROP_SIZE))
-    return min(share * float(np.percentile(sizes, _SMALL_PERCENTILE)) for share, sizes in choices if len(sizes))
+    # A few boxes say little about how small the next one may be.
+    below = _BELOW_SMALL * (len(in_photos) + 1) / (len(in_photos) + 1 + 2)
+    choices = (below, in_photos), (_BELOW_CROPS, in_crops.clip(max=CROP_SIZE))
+    return min(
+        share * float(np.percentile(sizes, _SMALL_PERCENTILE))
+        for share, sizes in choices
+        if len(sizes)
+    )
 
 
 def _has_context(samples: Sequence[Sample]) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from hmax.datasets import Dataset, Sample
+from hmax.errors import DatasetError
 from hmax.models.calibration import Calibration
 from hmax.models.cascade.detector import CascadeDetector
 from hmax.threads import parallel_map
@@ -14,7 +15,6 @@ from hmax.training.cascade.learner import Learner
 from hmax.training.cascade.plan import make_plan
 from hmax.training.cascade.scenes import Scene
 from hmax.training.cascade.verdict import UNVALIDATED_THRESHOLD
-from hmax.errors import DatasetError
 from hmax.training.request import Request
 
 _VIEWS, _CROPS = 100, 1200  # in each of the two rounds of mining

@@ -1,14 +1,13 @@
 """What a head learns from: rows of the dictionary's features, with their targets."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hmax.features.dictionary.layers import Map
-from hmax.types import Array, Indices, Mask
 from hmax.errors import DatasetError
+from hmax.features.dictionary.layers import Map
+from hmax.types import Array, Indices
 
 
 class Rows(NamedTuple):
@@ -43,9 +42,9 @@ class Pool:
 
     def add(self, rows: Rows) -> None:
         if self._rows is None:
-            empty = (np.empty((self._capacity, *each.shape[1:]), each.dtype) for each in rows)
+            empty: list[Any] = [np.empty((self._capacity, *of.shape[1:]), of.dtype) for of in rows]
             self._rows = Rows(*empty)
         places = (self._added + np.arange(len(rows.scenes))) % self._capacity
-        for column, new in zip(self._rows, rows, strict=True):
-            column[places] = new
+        for index, new in enumerate(rows):
+            self._rows[index][places] = new
         self._added += len(places)

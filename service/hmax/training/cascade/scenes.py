@@ -10,8 +10,8 @@ import numpy as np
 
 from hmax.datasets import Sample
 from hmax.training.data.cache import ImageCache, LabelledImage
-from hmax.training.data.mosaics import CROPS_A_MOSAIC, make_mosaic
 from hmax.training.data.collages import make_collage
+from hmax.training.data.mosaics import CROPS_A_MOSAIC, make_mosaic
 
 
 @dataclass(frozen=True, eq=False)

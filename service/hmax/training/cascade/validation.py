@@ -82,11 +82,15 @@ class Validator:
         in_photos = scorable_labels([sample for sample in samples if not sample.is_crop])
         # Mosaics are easy, so they count only for a label that no photo can score.
         samples = [
-            replace(sample, annotated=sample.annotated.difference(in_photos)) if sample.is_crop else sample
+            replace(sample, annotated=sample.annotated.difference(in_photos))
+            if sample.is_crop
+            else sample
             for sample in samples
         ]
         scorable = [label for label in plan.labels if label in scorable_labels(samples)]
-        return Validation(samples, predictions, {label: match(samples, predictions, label) for label in scorable})
+        return Validation(
+            samples, predictions, {label: match(samples, predictions, label) for label in scorable}
+        )
 
 
 def _is_worse(new: Validation, old: Validation) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -22,14 +22,20 @@ _Z = 1.96
 _GOOD_AP50, _FEW_OBJECTS, _FEW_IMAGES, _TINY_SIZE = 90, 25, 10, 16
 
 
-def judge(validation: Validation, labels: Sequence[str]) -> tuple[list[Calibration], dict[str, Any]]:
+def judge(
+    validation: Validation, labels: Sequence[str]
+) -> tuple[list[Calibration], dict[str, Any]]:
     """Each label's calibration, and the fields of the card."""
     matches = validation.matches
     shared = calibrate(list(matches.values()))
-    calibrations = {label: calibrate([matches[label]] if label in matches else [], shared) for label in labels}
+    calibrations = {
+        label: calibrate([matches[label]] if label in matches else [], shared) for label in labels
+    }
     thresholds = {label: best_threshold(matches[label], calibrations[label]) for label in matches}
     # A label that could not be held out is taken to be like the others.
-    usual = round(float(np.median(list(thresholds.values()))), 2) if matches else UNVALIDATED_THRESHOLD
+    usual = (
+        round(float(np.median(list(thresholds.values()))), 2) if matches else UNVALIDATED_THRESHOLD
+    )
     thresholds = {label: thresholds.get(label, usual) for label in labels}
 
     def passes(label: str, scores: Any) -> Mask:
@@ -41,7 +47,8 @@ def judge(validation: Validation, labels: Sequence[str]) -> tuple[list[Calibrati
         is_missed = ~np.isin(np.arange(len(own.object_boxes)), outcomes)
         taken_for: Counter[str] = Counter()
         predictions = [
-            found for sample, found in zip(validation.samples, validation.predictions, strict=True)
+            found
+            for sample, found in zip(validation.samples, validation.predictions, strict=True)
             if label in sample.annotated
         ]
         for image in np.unique(own.object_images[is_missed]):
@@ -59,11 +66,18 @@ def judge(validation: Validation, labels: Sequence[str]) -> tuple[list[Calibrati
         )
         advice[label] = _advice(label, figures[label], own, is_missed, is_shown)
     if unscored := [label for label in labels if label not in matches]:
-        sentence = f"Label more photos with {unscored[0]!r}: too few show it for any to be held out."
+        sentence = (
+            f"Label more photos with {unscored[0]!r}: too few show it for any to be held out."
+        )
     else:
         sentence = advice[min(figures, key=lambda label: figures[label].ap50)]
     accuracy = {f"held-out AP50 {label}": own.ap50 for label, own in figures.items()}
-    fields = {"accuracy": accuracy, "thresholds": thresholds, "validation": figures, "advice": sentence}
+    fields = {
+        "accuracy": accuracy,
+        "thresholds": thresholds,
+        "validation": figures,
+        "advice": sentence,
+    }
     return list(calibrations.values()), fields
 
 
@@ -72,7 +86,9 @@ def _interval(matches: Matches) -> tuple[float, float]:
 
     Resampling alone is blind to what a few images do not show: with no mistake, it says 100.
     """
-    resampled = estimate(lambda weights: matches.precision_curves(weights, 1).mean(), len(matches.samples))
+    resampled = estimate(
+        lambda weights: matches.precision_curves(weights, 1).mean(), len(matches.samples)
+    )
     count = math.sqrt(len(matches.object_boxes) * len(np.unique(matches.object_images)))
     share, pull = resampled.value, _Z**2 / count
     middle = (share + pull / 2) / (1 + pull)
@@ -81,12 +97,16 @@ def _interval(matches: Matches) -> tuple[float, float]:
     return float(math.floor(100 * max(low, 0))), float(math.ceil(100 * min(high, 1)))
 
 
-def _advice(label: str, figures: LabelValidation, matches: Matches, is_missed: Mask, is_shown: Mask) -> str:
+def _advice(
+    label: str, figures: LabelValidation, matches: Matches, is_missed: Mask, is_shown: Mask
+) -> str:
     """For the weakest label: the likeliest cause of its mistakes."""
     images, missed = len(np.unique(matches.object_images)), int(is_missed.sum())
     false = np.flatnonzero(is_shown & (matches.outcomes[0] == FALSE))
     overlaps = geometry.iou(matches.found.boxes[false], matches.object_boxes)
-    is_loose = ((overlaps > 0.15) & (matches.images[false, None] == matches.object_images)).any(axis=1)
+    is_loose = ((overlaps > 0.15) & (matches.images[false, None] == matches.object_images)).any(
+        axis=1
+    )
     other, confused = next(iter(figures.taken_for.items()), ("", 0))
     sizes = geometry.sizes(matches.object_boxes)
     if confused >= max(0.4 * missed, 0.1 * figures.objects, 2):
@@ -98,7 +118,7 @@ def _advice(label: str, figures: LabelValidation, matches: Matches, is_missed: M
         return f"More photos with {label!r} would help most, as only {images} could be tested."
     if figures.ap50 >= _GOOD_AP50:
         return "Few mistakes are left, so try it on photos from another day or place."
-    if missed and np.median(sizes[is_missed]) < min(_TINY_SIZE, 0.8 * np.median(sizes)):
+    if missed and np.median(sizes[is_missed]) < min(_TINY_SIZE, 0.8 * float(np.median(sizes))):
         return f"The {label!r} boxes that it misses are tiny: closer or larger photos would help."
     if is_loose.sum() >= max(0.5 * len(false), 0.4 * missed, 2):
         return (

@@ -8,13 +8,17 @@ import numpy as np
 
 from hmax import boxes as geometry
 from hmax.models.scales import SizeRange
-from hmax.training.cascade.plan import Plan, knob
+from hmax.training.cascade.plan import Plan
 from hmax.training.data.cache import LabelledImage
 from hmax.types import Boxes, Floats, Pixels
 
-SIDE = 192
+_SIDE = 192
 
 _STRETCH = 0.15  # in octaves, of one side against the other
+_TILT = math.radians(15)
+_SMALLEST, _LEAST_RANGE = 28, 2.2  # of an object's extent in the views
+_MOST_ZOOM = 1.4  # beyond the finest level
+# Chances.
 _ENLARGED, _TIGHT = 0.1, 0.05
 _RELIT, _BLURRED, _GREYED, _OCCLUDED = 0.8, 0.15, 0.05, 0.1
 # In octaves: gamma, contrast, gain, and that of each colour.
@@ -48,7 +52,7 @@ def random_view(
     sample, spec = image.sample, plan.cells
     whole = np.array([sample.width, sample.height])
     boxes = geometry.clip(sample.boxes, *whole)
-    scales = spec.scales(*whole.tolist(), SizeRange(image.min_size))
+    scales = spec.scales(sample.width, sample.height, SizeRange(image.min_size))
     finest = scales.native_size / image.min_size
     if label is None:
         levels = finest * 0.5 ** np.arange(max(len(scales.sizes), 1))
@@ -57,22 +61,22 @@ def random_view(
     else:
         box = rng.choice(boxes[sample.has_label(label) & ~sample.ignored])
         extent = max(float(spec.extents(geometry.wh(box))), 1)
-        largest = min(1.1 * spec.largest_size, knob("up", 1.4) * finest * extent)
-        smallest = min(knob("lo", 28), largest / knob("span", 2.2))
-        if rng.random() < knob("enl", _ENLARGED):  # new photos may show it nearer than these do
+        largest = min(1.1 * spec.largest_size, _MOST_ZOOM * finest * extent)
+        smallest = min(_SMALLEST, largest / _LEAST_RANGE)
+        if rng.random() < _ENLARGED:  # new photos may show it nearer than these do
             smallest, largest = largest / 1.5, 1.1 * spec.largest_size
         scale = math.exp(rng.uniform(math.log(smallest), math.log(largest))) / extent
         centre, room = geometry.centres(box), 1.4 * scale * geometry.wh(box).max()
 
     angle, is_turned = _angle(plan, rng)
-    stretch = 2 ** (rng.uniform(-1, 1) * knob("asp", _STRETCH) * plan.stretch)
+    stretch = 2 ** (rng.uniform(-1, 1) * _STRETCH * plan.stretch * (1 + plan.variety))
     mirror = -1 if plan.mirror and rng.random() < 0.5 else 1
     turn = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
     linear = turn * [scale * stretch * mirror, scale / stretch]
     full = np.sqrt(linear**2 @ whole**2)
-    sides = (full * rng.uniform(0.9, 1, 2)).clip(8, max(knob("view", SIDE), room)).astype(int)
+    sides = (full * rng.uniform(0.9, 1, 2)).clip(8, max(_SIDE, room)).astype(int)
     place = sides * rng.uniform(0.25, 0.75, 2)
-    if label and rng.random() < knob("tight", _TIGHT):  # as in a photo that the object nearly fills
+    if label and rng.random() < _TIGHT:  # as in a photo that the object nearly fills
         own = np.sqrt(linear**2 @ geometry.wh(box) ** 2)
         sides = np.minimum(own * rng.uniform(1, 2, 2), sides).clip(8).astype(int)
         place = sides / 2 + (sides - own) * rng.uniform(-0.55, 0.55, 2)
@@ -89,7 +93,7 @@ def random_view(
 def _angle(plan: Plan, rng: np.random.Generator) -> tuple[float, bool]:
     """The angle, and whether it takes the image's corners into the view."""
     if not plan.rotate:
-        return math.radians(rng.uniform(-1, 1) * knob("rot", 0)) * (rng.random() < 0.5), False
+        return rng.uniform(-1, 1) * _TILT * plan.variety * (rng.random() < 0.5), False
     if rng.random() < 0.5:  # a quarter turn keeps a box exact
         return int(rng.integers(4)) * math.pi / 2, False
     return rng.uniform(0, 2 * math.pi), True
@@ -98,7 +102,7 @@ def _angle(plan: Plan, rng: np.random.Generator) -> tuple[float, bool]:
 def occluded(pixels: Pixels, boxes: Floats, rng: np.random.Generator) -> Pixels:
     """With a post or a rail across some of the boxes, cut from elsewhere in the pixels."""
     height, width = pixels.shape[:2]
-    for box in boxes[rng.random(len(boxes)) < knob("occ", _OCCLUDED)]:
+    for box in boxes[rng.random(len(boxes)) < _OCCLUDED]:
         share = np.array([rng.uniform(0.03, 0.2), rng.uniform(0.7, 2)])
         sides = geometry.wh(box) * (share if rng.random() < 0.7 else share[::-1])
         obstacle = geometry.from_cxcywh(box[:2] + rng.random(2) * geometry.wh(box), sides)
@@ -110,16 +114,16 @@ def occluded(pixels: Pixels, boxes: Floats, rng: np.random.Generator) -> Pixels:
 
 def relit(pixels: Pixels, rng: np.random.Generator) -> Pixels:
     """As another light or camera would show it. A few lose their colour, as grey images have."""
-    if pixels.ndim == 3 and rng.random() < knob("grey", _GREYED):
+    if pixels.ndim == 3 and rng.random() < _GREYED:
         grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
         pixels = np.asarray(cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB), np.uint8)
     if rng.random() > _RELIT:
         return pixels
-    gamma, contrast, gain, *tint = 2 ** (knob("tone", 1) * rng.uniform(_LEAST, _MOST))
+    gamma, contrast, gain, *tint = np.exp2(rng.uniform(_LEAST, _MOST, len(_MOST)))
     mean = cv2.mean(pixels)[pixels.ndim - 2] / 255
     tones = ((_TONES - mean) * contrast + mean).clip(0, 1) ** gamma * (255 * gain)
     table = (tones * tint if pixels.ndim == 3 else tones).clip(0, 255).astype(np.uint8)
     changed = cv2.LUT(pixels, table[None])
-    if rng.random() < knob("blur", _BLURRED):
+    if rng.random() < _BLURRED:
         changed = cv2.GaussianBlur(changed, (0, 0), rng.uniform(0.4, 1))
     return np.asarray(changed, np.uint8)

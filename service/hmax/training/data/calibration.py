@@ -6,9 +6,9 @@ import numpy as np
 
 from hmax.evaluation.matching import Matches
 from hmax.models.calibration import Calibration
+from hmax.results import PLAIN_THRESHOLD
 from hmax.training.solvers.platt import fit_platt
 from hmax.types import Floats, Mask
-from hmax.results import PLAIN_THRESHOLD
 
 # A search meets many more background peaks than objects; training crops are about even.
 _BACKGROUND_ODDS = 50

@@ -13,7 +13,9 @@ _INNER_MARGIN, _OUTER_MARGIN = 0.5, 3  # at most, in sizes of the object
 _MOSTLY_SEEN, _BARELY_SEEN = 0.6, 0.2  # shares of an object that a cut leaves
 
 
-def make_collage(images: Sequence[LabelledImage], label: str, rng: np.random.Generator) -> LabelledImage:
+def make_collage(
+    images: Sequence[LabelledImage], label: str, rng: np.random.Generator
+) -> LabelledImage:
     """Each photo is cut near one of its objects, and the cuts meet. The first has the label."""
     pieces = []
     for index, (image, quarter) in enumerate(zip(images, rng.permutation(4), strict=True)):
@@ -33,9 +35,11 @@ def make_collage(images: Sequence[LabelledImage], label: str, rng: np.random.Gen
         canvas[top : top + len(part), left : left + part.shape[1]] = part
         sample = image.sample
         inside = geometry.clip(sample.boxes - np.tile(cut[:2], 2), *geometry.wh(cut))
-        seen = geometry.areas(inside) / geometry.areas(geometry.clip(sample.boxes, sample.width, sample.height))
+        seen = geometry.areas(inside) / geometry.areas(
+            geometry.clip(sample.boxes, sample.width, sample.height)
+        )
         kept = seen > _BARELY_SEEN
-        boxes.append(inside[kept] + np.float32([left, top] * 2))
+        boxes.append(inside[kept] + np.array([left, top] * 2, np.float32))
         labels += compress(sample.labels, kept)
         ignored.append((sample.ignored | (seen < _MOSTLY_SEEN))[kept])
     sample = replace(

@@ -15,7 +15,6 @@ from hmax.boxes import (
 )
 from hmax.datasets import Dataset, Sample
 from hmax.features.bank import Bank, Image
-from hmax.features.pyramid import build_pyramid
 from hmax.images import read_pixels
 from hmax.threads import parallel_map
 from hmax.types import Array, Floats, Pixels
@@ -53,7 +52,9 @@ def with_mirrors(examples: Sequence[Example]) -> list[Example]:
 
 
 def map_examples(
-    function: Callable[[Pixels, Floats], Iterable[Output]], examples: Sequence[Example], colour: bool = False
+    function: Callable[[Pixels, Floats], Iterable[Output]],
+    examples: Sequence[Example],
+    colour: bool = False,
 ) -> list[Output]:
     """One output for each example, from `function(image, (n, 4) boxes)`, an image at a time."""
     by_image: dict[tuple[Sample, bool], list[int]] = defaultdict(list)

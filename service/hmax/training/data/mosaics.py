@@ -10,8 +10,7 @@ import numpy as np
 from hmax import boxes as geometry
 from hmax.datasets import Sample
 from hmax.training.data.cache import ImageCache, LabelledImage
-from hmax.training.cascade.plan import knob
-from hmax.types import Floats, Pixels, Integers
+from hmax.types import Floats, Integers, Pixels
 
 CROPS_A_MOSAIC = 6
 
@@ -19,6 +18,9 @@ _COLUMNS, _ROWS = 3, 4
 _GAP = 36  # pixels between crops, on average
 _LEAST_BACKGROUND = 16  # pixels a side; smaller pieces would take minutes to fill a mosaic
 _FEATHER = 4
+_PAD, _FADE = 6, 10  # pixels beyond a piece, and over which its edge fades
+_ON_A_PHOTO, _CONTINUED = 0.7, 0.3  # the shares of mosaics, and of pieces
+_MOST_ZOOM = 0.7  # in octaves
 _RIMS = 0, 2, 4, 6, 9
 _TRIM = 0.12
 _PAIRED = 0.25  # the share of neighbouring objects that overlap
@@ -31,7 +33,7 @@ def make_mosaic(
     mirror: bool,
     rng: np.random.Generator,
 ) -> LabelledImage:
-    """Paste the crops at random places on a patchwork of `backgrounds`, which have no objects.
+    """Paste the crops at random places on one or many of `backgrounds`, which have no objects.
 
     Pieces of background are pasted in the same way, so that the seams give nothing away.
     """
@@ -42,9 +44,11 @@ def make_mosaic(
     slot_width, slot_height = widest + _GAP, tallest + _GAP
 
     photos = [sample for sample in backgrounds if not sample.is_crop]
-    alike = [sample for sample in backgrounds if sample.is_crop]
+    alike = [sample for sample in backgrounds if sample.is_crop] or backgrounds
 
-    def background(width: int, height: int, zoom: float = 1, pool=backgrounds) -> Pixels:
+    def background(
+        width: int, height: int, zoom: float, pool: Sequence[Sample] = backgrounds
+    ) -> Pixels:
         if pool:
             source = cache.read(pool[int(rng.integers(len(pool)))]).pixels
         else:
@@ -53,18 +57,22 @@ def make_mosaic(
         part = _piece(source, math.ceil(width / zoom), math.ceil(height / zoom), rng)
         return _piece(np.asarray(cv2.resize(part, None, fx=zoom, fy=zoom)), width, height, rng)
 
-    canvas = np.empty((_ROWS * slot_height, _COLUMNS * slot_width, *objects[0].pixels.shape[2:]), np.uint8)
-    if photos and rng.random() < knob("photo", 0.7):
-        photo = cache.read(photos[int(rng.integers(len(photos)))])
-        photo = photo.resized(max(np.divide(canvas.shape[:2], photo.pixels.shape[:2])) * rng.uniform(1.01, 1.3))
-        canvas[...] = _piece(photo.pixels, canvas.shape[1], len(canvas), rng)
+    canvas = np.empty(
+        (_ROWS * slot_height, _COLUMNS * slot_width, *objects[0].pixels.shape[2:]), np.uint8
+    )
+    # Otherwise the look of a real photo would itself say that there is no object.
+    if photos and rng.random() < _ON_A_PHOTO:
+        photo = cache.read(photos[int(rng.integers(len(photos)))]).pixels
+        zoom = max(np.divide(canvas.shape[:2], photo.shape[:2])) * rng.uniform(1, 1.3)
+        part = _piece(photo, math.ceil(canvas.shape[1] / zoom), math.ceil(len(canvas) / zoom), rng)
+        canvas[...] = cv2.resize(part, canvas.shape[1::-1], interpolation=cv2.INTER_AREA)
     else:
         _fill(canvas, background, rng)
     slots = rng.permutation(_COLUMNS * _ROWS).reshape(_ROWS, _COLUMNS)
     pieces, boxes, labels = [], list[Floats](), list[str]()
     for (row, column), index in np.ndenumerate(slots):
         is_object = index < len(objects)
-        piece = objects[index].pixels if is_object else background(widest, tallest, 1, alike or backgrounds)
+        piece = objects[index].pixels if is_object else background(widest, tallest, 1, alike)
         height, width = piece.shape[:2]
         left = column * slot_width + rng.integers(slot_width - width + 1)
         top = row * slot_height + rng.integers(slot_height - height + 1)
@@ -76,16 +84,16 @@ def make_mosaic(
             boxes.append(pasted.boxes + np.array([left, top] * 2, np.float32))
             labels += pasted.labels
         # The crop's edge must not show, or boxes would be fitted to it.
-        x0, x1, y0, y1 = (rng.random(4) * knob("trim", _TRIM) * min(width, height)).astype(int)
+        x0, x1, y0, y1 = (rng.random(4) * _TRIM * min(width, height)).astype(int)
         pieces.append(
             (piece[y0 : height - y1, x0 : width - x1], left + x0, top + y0, rng.choice(_RIMS))
         )
     # Surroundings go down first, so that they hide no object.
     for piece, left, top, rim in pieces:
-        if rng.random() < knob("cont", 0.3):
+        if rng.random() < _CONTINUED:
             _paste(canvas, piece, left, top, rng.integers(_FEATHER, _GAP, 4), _FEATHER * 2, rim)
     for piece, left, top, rim in pieces:
-        _paste(canvas, piece, left, top, np.full(4, knob("pad", 6)), knob("fea", 10), rim)
+        _paste(canvas, piece, left, top, np.full(4, _PAD), _FADE, rim)
     sample = replace(
         crops[0],
         width=canvas.shape[1],
@@ -98,13 +106,15 @@ def make_mosaic(
     return LabelledImage(canvas, sample, 0.8 * float(geometry.sizes(sample.boxes).min()))
 
 
-def _fill(canvas: Pixels, background: Callable[[int, int, float], Pixels], rng: np.random.Generator) -> None:
-    """Rows of pieces. They are enlarged at random, as photos have smooth parts too."""
+def _fill(
+    canvas: Pixels, background: Callable[[int, int, float], Pixels], rng: np.random.Generator
+) -> None:
+    """Rows of pieces. They are enlarged a little, as photos have smooth parts too."""
     (height, width), top = canvas.shape[:2], 0
     while top < height:
         left, tall = 0, height - top
         while left < width:
-            piece = background(width - left, tall, 2 ** rng.uniform(0, knob("mz", 0.7)))
+            piece = background(width - left, tall, 2 ** rng.uniform(0, _MOST_ZOOM))
             tall = len(piece)
             canvas[top : top + tall, left : left + piece.shape[1]] = piece
             left += piece.shape[1]

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hmax.kernels.jit import kernel
+from hmax.threads import stop_if_abandoned
 from hmax.training.solvers.adam import Adam
 from hmax.types import Array, Indices
-from hmax.threads import stop_if_abandoned
 
 Features = NDArray[np.int16]
 
@@ -34,7 +34,12 @@ class Perceptron:
     """Each block is standardised and matched, then all go through a hidden and a linear layer."""
 
     def __init__(
-        self, blocks: Sequence[Block], hidden: int, biases: Array, sample: Features, rng: np.random.Generator
+        self,
+        blocks: Sequence[Block],
+        hidden: int,
+        biases: Array,
+        sample: Features,
+        rng: np.random.Generator,
     ) -> None:
         """`biases` start the outputs, and `sample` has rows like those that it will learn."""
         self.blocks = blocks
@@ -46,8 +51,13 @@ class Perceptron:
             self._means.append(values.mean(axis=0, dtype=np.float32))
             self._gains.append(1 / (spreads + 0.3 * np.median(spreads) + np.float32(1)))
         self._width = sum(block.cells * block.outputs for block in blocks)
-        self._shapes = [block[1:] for block in blocks] + [(self._width, hidden), (hidden, len(biases))]
-        self.values = np.zeros(sum((rows + 1) * columns for rows, columns in self._shapes), np.float32)
+        self._shapes = [block[1:] for block in blocks] + [
+            (self._width, hidden),
+            (hidden, len(biases)),
+        ]
+        self.values = np.zeros(
+            sum((rows + 1) * columns for rows, columns in self._shapes), np.float32
+        )
         for weights, _ in (layers := self._layers(self.values)):
             weights[...] = rng.uniform(-1, 1, weights.shape) / np.sqrt(len(weights))
         layers[-1].weights[...] *= 0.1
@@ -64,17 +74,21 @@ class Perceptron:
         decay: float,
         dropout: float,
     ) -> None:
-        """A step of Adam for each row of `batches`. `gradient` is the loss's, by a batch's outputs."""
+        """A step of Adam for each row of `batches`. `gradient` is the loss's, by the outputs."""
         adam, slopes = Adam(self.values, rate, decay), np.empty_like(self.values)
         self.values = adam.values
         layers, by_layers = self._layers(self.values), self._layers(slopes)
-        masks = np.float32(1 / (1 - dropout)) * (rng.random((_MASKS, self._width), np.float32) >= dropout)
+        masks = np.float32(1 / (1 - dropout)) * (
+            rng.random((_MASKS, self._width), np.float32) >= dropout
+        )
         for step, batch in enumerate(batches):
             stop_if_abandoned()
             mask = masks[rng.integers(_MASKS - len(batch)) :][: len(batch)]
             inputs, first, hidden, outputs = self._forward(features, batch, layers, mask)
             by_output = gradient(outputs, batch)
-            for layer, by_layer, below in zip(layers[:-3:-1], by_layers[:-3:-1], (hidden, first), strict=True):
+            for layer, by_layer, below in zip(
+                layers[:-3:-1], by_layers[:-3:-1], (hidden, first), strict=True
+            ):
                 _by_weights(below, by_output, by_layer)
                 by_output = by_output @ layer.weights.T
                 by_output *= below > 0
@@ -111,9 +125,13 @@ class Perceptron:
     ) -> tuple[list[Array], Array, Array, Array]:
         inputs = [
             _standardised(features, rows, start, block.cells, means, gains)
-            for block, start, means, gains in zip(self.blocks, self._starts, self._means, self._gains, strict=False)
+            for block, start, means, gains in zip(
+                self.blocks, self._starts, self._means, self._gains, strict=False
+            )
         ]
-        matched = (_rectified(*pair).reshape(len(rows), -1) for pair in zip(inputs, layers, strict=False))
+        matched = (
+            _rectified(*pair).reshape(len(rows), -1) for pair in zip(inputs, layers, strict=False)
+        )
         first = np.hstack(list(matched))
         first *= mask
         hidden = _rectified(first, layers[-2])
@@ -121,9 +139,10 @@ class Perceptron:
 
 
 def _rectified(inputs: Array, layer: Dense) -> Array:
-    outputs = inputs @ layer.weights
+    outputs: Array = inputs @ layer.weights
     outputs += layer.biases
-    return np.maximum(outputs, 0, out=outputs)
+    np.maximum(outputs, 0, out=outputs)
+    return outputs
 
 
 def _by_weights(inputs: Array, by_outputs: Array, out: Dense) -> None:
@@ -138,7 +157,10 @@ def _standardised(
     out = np.empty((len(rows) * cells, len(means)), np.float32)
     for index in range(len(rows)):
         for cell in range(cells):
-            source, to = features[rows[index], start + cell * len(means) :], out[index * cells + cell]
+            source, to = (
+                features[rows[index], start + cell * len(means) :],
+                out[index * cells + cell],
+            )
             for at in range(len(means)):
                 to[at] = (np.float32(source[at]) - means[at]) * gains[at]
     return out

@@ -10,7 +10,9 @@ _LIKE_WEIGHT = np.array([0.5, 2])
 _LEAST_SLOPE = 0.5
 
 
-def fit_platt(scores: ArrayLike, is_right: ArrayLike, like: Calibration | None = None) -> Calibration:
+def fit_platt(
+    scores: ArrayLike, is_right: ArrayLike, like: Calibration | None = None
+) -> Calibration:
     """Logistic regression by Newton's method.
 
     A weak pull towards the default calibration decides where the data cannot: when the scores

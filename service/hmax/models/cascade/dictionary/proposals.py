@@ -8,6 +8,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field
 
+from hmax import boxes as geometry
 from hmax.features.dictionary.layers import Map
 from hmax.features.dictionary.network import Network
 from hmax.features.dictionary.resampling import Octaves
@@ -69,7 +70,8 @@ class CellSpec(Spec):
 
     def extents(self, sides: Floats) -> Floats:
         """The sizes of (..., 2) widths and heights, where a long box counts as larger."""
-        return np.maximum(np.sqrt(sides.prod(axis=-1)), sides.max(axis=-1) / self.longest_side)
+        sizes = np.sqrt(sides.prod(axis=-1))
+        return np.asarray(np.maximum(sizes, sides.max(axis=-1) / self.longest_side))
 
     def scales(self, width: int, height: int, sizes: SizeRange) -> Scales:
         smallest = sizes.start(self.min_size, headroom=2)
@@ -103,11 +105,21 @@ class CellProposer(Proposer[Octaves]):
     def propose(self, image: Octaves, plan: ScalePlan, sizes: SizeRange) -> list[Proposals]:
         spec, scales = self.spec, next(iter(plan.values()))
         levels = [
-            [max(round(side * scales.native_size / size), 1) for side in (image.width, image.height)]
+            [
+                max(round(side * scales.native_size / size), 1)
+                for side in (image.width, image.height)
+            ]
             for size in ([] if image.is_blank else scales.sizes)
         ]
         tiles = [  # they depend on the image alone, never on the threads
-            (image, width, height, across, down, spec.level_start if octave else spec.finest_start * scales.native_size)
+            (
+                image,
+                width,
+                height,
+                across,
+                down,
+                spec.level_start if octave else spec.finest_start * scales.native_size,
+            )
             for octave, (width, height) in enumerate(levels)
             for across, down in product(self._spans(width), self._spans(height))
         ]
@@ -116,18 +128,29 @@ class CellProposer(Proposer[Octaves]):
             return [Proposals(range(self.labels), nothing, nothing, [-math.inf] * self.labels)]
         found = parallel_map(lambda tile: self._scan(*tile), tiles)
         boxes, scores, best = map(np.concatenate, zip(*found, strict=True))
+        # Each part of the image has its own quota, or suppression would take quadratic time.
+        grid = np.ceil(np.divide(levels[0], spec.tile)).astype(int)
+        places = (geometry.centres(boxes) * grid // (image.width, image.height)).clip(0, grid - 1)
+        parts = (places @ (1, grid[0])).astype(int)
         squares = spec.spare_squares + math.prod(levels[0]) / spec.native_size**2
+        top_k = round(spec.quota * squares / grid.prod())
+        passed = parallel_map(
+            lambda part: self._select(boxes[parts == part], scores[parts == part], top_k),
+            range(grid.prod()),
+        )
+        boxes, scores = map(np.concatenate, zip(*passed, strict=True))
         margins = (best.max(axis=0) - spec.threshold).tolist()
-        passed = self.select(boxes, scores, round(spec.quota * squares))
-        return [Proposals(range(self.labels), *passed, margins)]
+        return [Proposals(range(self.labels), boxes, scores, margins)]
 
-    def select(self, boxes: Boxes, scores: Array, top_k: int) -> tuple[Boxes, Array]:
+    def _select(self, boxes: Boxes, scores: Array, top_k: int) -> tuple[Boxes, Array]:
         """The sure boxes and `top_k` more. One that overlaps a better one ranks lower."""
         spec, best = self.spec, scores.max(axis=1)
         limit = 3 * top_k + int(np.count_nonzero(best > spec.sure))
         kept = nms(boxes, best, iou=spec.nms.decay_iou[1], limit=limit)
         voted, ranks = decay_and_vote(boxes, best, kept, spec.nms)
-        count = min(top_k + np.count_nonzero(ranks > spec.sure), np.count_nonzero(ranks >= spec.threshold))
+        count = min(
+            top_k + np.count_nonzero(ranks > spec.sure), np.count_nonzero(ranks >= spec.threshold)
+        )
         passed = np.argsort(-ranks, kind="stable")[:count]
         return voted[passed], scores[kept[passed]]
 
@@ -147,7 +170,10 @@ class CellProposer(Proposer[Octaves]):
         x, y = image.width / width, image.height / height
         back = np.array([[x, 0, left * x], [0, y, top * y]])
         outputs = self.network.run(image.warp(back, right - left, bottom - top, True)[None])[-1][0]
-        own = (slice((start - edge) // CELL, -((edge - end) // CELL)) for edge, start, end, _ in (down, across))
+        own = (
+            slice((start - edge) // CELL, -((edge - end) // CELL))
+            for edge, start, end, _ in (down, across)
+        )
         boxes, scores, best = decode_cells(
             np.ascontiguousarray(outputs[tuple(own)]),
             (across[1], down[1], width, height),
@@ -177,7 +203,9 @@ def decode_cells(
         for column in range(columns):
             highest = -np.inf
             for label in range(labels):
-                scores[count, label] = score = outputs[row, column, BOX_OUTPUTS + label] / OUTPUT_UNIT
+                scores[count, label] = score = (
+                    outputs[row, column, BOX_OUTPUTS + label] / OUTPUT_UNIT
+                )
                 highest, best[0, label] = max(highest, score), max(best[0, label], score)
             if highest < threshold:
                 continue

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from hmax.features.dictionary.network import Layer, LayerSpec, Network, layer_arrays, read_layers
+from hmax.features.dictionary.network import LayerSpec, Network, layer_arrays, read_layers
 from hmax.models.base import State
 from hmax.models.cascade.dictionary.proposals import BOX_OUTPUTS, CellProposer, CellSpec
 from hmax.models.cascade.dictionary.verifier import CropSpec, CropVerifier

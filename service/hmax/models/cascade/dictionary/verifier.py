@@ -13,8 +13,8 @@ from hmax.features.dictionary.resampling import Octaves
 from hmax.features.explanation import Explanation
 from hmax.models.cascade.dictionary.proposals import BOX_OUTPUTS, OUTPUT_UNIT
 from hmax.models.cascade.stages import ScoringSpec, Verifier
-from hmax.types import Array, Boxes, Floats, Mask, Pixels
 from hmax.models.nms import nms
+from hmax.types import Array, Boxes, Floats, Mask, Pixels
 
 _MIRRORED_DELTAS = np.array([-1, 1, 1, 1], np.float32)
 
@@ -33,7 +33,7 @@ class CropSpec(ScoringSpec):
 
     output: int
     side: Literal[64] = 64
-    context: float = Field(ge=0.5, le=4)
+    context: float = Field(ge=1, le=4)
     mirror: bool
     listed_above: float
     settled_delta: float
@@ -66,14 +66,14 @@ class CropVerifier(Verifier[Octaves]):
         is_settled = (shift < self.spec.settled_delta) & (scores > self.spec.settled_above)
         is_best = np.zeros(len(moved), np.bool_)
         is_best[nms(moved, scores, iou=self.spec.duplicate_iou)] = True
-        return super().needs_second_look(proposed, moved, scores) & is_best & ~is_settled
+        is_best[is_settled] = False
+        return super().needs_second_look(proposed, moved, scores) & is_best
 
     def explain(self, image: Octaves, label_id: int, box: Floats) -> Explanation:
         def score(crops: Pixels) -> Array:
             return self.spec.share * self._outputs(crops)[:, BOX_OUTPUTS + label_id]
 
-        area = self.spec.areas(box)
-        return explain_by_occlusion(self.network.layers, image, area, self.spec.side, score)
+        return explain_by_occlusion(image, self.spec.areas(box), self.spec.side, score)
 
     def _outputs(self, crops: Pixels) -> Array:
         outputs = self.network.run(crops)[0][:, 0, 0, : BOX_OUTPUTS + self.labels]

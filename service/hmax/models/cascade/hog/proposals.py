@@ -14,18 +14,15 @@ from pydantic import Field
 from hmax import boxes as geometry
 from hmax.detections import Detections
 from hmax.features.hog.c1 import HogSpec
-from hmax.features.pyramid import Pyramid
+from hmax.features.pyramid import Pyramid, build_pyramid
 from hmax.models.cascade.hog.templates import DELTAS, SCORE, TEMPLATE, WINDOW, Templates, find_peaks
+from hmax.models.cascade.stages import Proposals, Proposer
 from hmax.models.detector import ScalePlan
 from hmax.models.nms import nms
-from hmax.models.scales import Scales, rising, spanning
+from hmax.models.scales import Scales, SizeRange, pixel_limit, rising, spanning
 from hmax.records import Spec
 from hmax.threads import parallel_map
-from hmax.types import Array, Floats, Indices, Integers
-from hmax.features.pyramid import build_pyramid
-from hmax.models.cascade.stages import Proposals, Proposer
-from hmax.models.scales import SizeRange, pixel_limit
-from hmax.types import Pixels
+from hmax.types import Array, Floats, Indices, Integers, Pixels
 
 _TILE_CELLS = 160
 _OPEN_END = 1 << 20
@@ -93,7 +90,9 @@ class TemplateProposer(Proposer[Pyramid]):
         return build_pyramid(pixels)
 
     def with_filters(self, **changes: float) -> Self:
-        return replace(self, filters=tuple(each.model_copy(update=changes) for each in self.filters))
+        return replace(
+            self, filters=tuple(each.model_copy(update=changes) for each in self.filters)
+        )
 
     def plan(self, width: int, height: int, sizes: SizeRange) -> ScalePlan:
         """All labels take their sizes from one ladder, which starts at the least of theirs."""

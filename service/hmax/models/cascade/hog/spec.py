@@ -12,7 +12,7 @@ from hmax.kernels.simd import aligned
 from hmax.models.base import State
 from hmax.models.cascade.hog.proposals import ProposalFilter, ProposalSpec, TemplateProposer
 from hmax.models.cascade.hog.templates import Templates
-from hmax.models.cascade.hog.verifier import RoiGrid, HogVerifier, VerifierSpec
+from hmax.models.cascade.hog.verifier import HogVerifier, RoiGrid, VerifierSpec
 from hmax.models.heads import BOX_OUTPUTS
 from hmax.records import Spec
 from hmax.types import Array, checked_array

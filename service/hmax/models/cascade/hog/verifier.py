@@ -8,19 +8,15 @@ import numpy as np
 from pydantic import Field
 
 from hmax import boxes as geometry
-from hmax.detections import FLOOR_SCORE, Detections
-from hmax.features.hog.c1 import HogSpec, hog_c1
-from hmax.features.hog.layers import forward
-from hmax.features.pyramid import Pyramid
-from hmax.models.heads import BOX_OUTPUTS, linear
-from hmax.models.nms import SoftNmsSpec, soft_nms
-from hmax.threads import parallel_map
-from hmax.types import Array, Boxes, Floats
 from hmax.features.explanation import Explanation, Match
 from hmax.features.hog.backprop import conv3x3_relu_backward, max_pool_backward
+from hmax.features.hog.c1 import HogSpec, hog_c1
 from hmax.features.hog.explanation import hog_explanation, hog_pattern
-from hmax.features.hog.layers import SIDE
+from hmax.features.hog.layers import SIDE, forward
+from hmax.features.pyramid import Pyramid
 from hmax.models.cascade.stages import ScoringSpec, Verifier
+from hmax.models.heads import linear
+from hmax.types import Array, Boxes, Floats
 
 _MATCHES = 12
 
@@ -64,9 +60,7 @@ class HogVerifier(Verifier[Pyramid]):
     def explain(self, image: Pyramid, label_id: int, box: Floats) -> Explanation:
         boxes = np.array([box], np.float32)
         grid = self.grid
-        s2, c2, s3 = forward(
-            grid.c1(image, boxes, self.spec), self.s2_codebook, self.s3_codebook
-        )
+        s2, c2, s3 = forward(grid.c1(image, boxes, self.spec), self.s2_codebook, self.s3_codebook)
         # Near one input the score is linear in S2, so a response adds itself times its gradient.
         by_s3 = self.weights[0].reshape(s3.shape)
         by_c2 = conv3x3_relu_backward(self.s3_codebook, s3, by_s3)
@@ -84,6 +78,8 @@ class HogVerifier(Verifier[Pyramid]):
             left, top, right, bottom = np.concatenate([corner, corner + SIDE * cell]).tolist()
             pattern = hog_pattern(self.s2_codebook[:-1, prototype])
             matches.append(Match((left, top, right, bottom), contribution, pattern))
-            added[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2] = 0  # one for each place
+            added[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2] = (
+                0  # one for each place
+            )
 
         return hog_explanation(image, math.sqrt(cell.prod()), matches)
