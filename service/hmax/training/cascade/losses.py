@@ -56,7 +56,7 @@ def generalised_iou(distances: Array, targets: Array) -> tuple[Array, Array]:
     slopes = (by_shared - shared / union * by_union) / union + (
         by_union - union / hull * by_hull
     ) / hull
-    return np.asarray(shared / union)[:, 0], np.asarray(slopes)
+    return np.asarray(shared / union, distances.dtype)[:, 0], np.asarray(slopes)
 
 
 def _errors(outputs: Array, targets: Floats) -> Array:

@@ -144,7 +144,7 @@ class Miner:
         wanted = _PROPOSED_CROPS * self.crops_a_view
         # A view with many false boxes gives more than its share, and one with few gives less.
         chances = weights * wanted / (weights.sum() + 1)
-        return boxes.take(kept[rng.random(len(kept)) < chances], axis=0)
+        return np.asarray(boxes[kept[rng.random(len(kept)) < chances]])
 
     def _crops(self, boxes: Boxes, truth: "_Truth", scene: int, rng: np.random.Generator) -> Rows:
         spec, view = self.plan.crops, truth.view

@@ -46,5 +46,5 @@ class Pool:
             self._rows = Rows(*empty)
         places = (self._added + np.arange(len(rows.scenes))) % self._capacity
         for index, new in enumerate(rows):
-            self._rows[index][places] = new
+            self._rows[index][places] = np.asarray(new)
         self._added += len(places)

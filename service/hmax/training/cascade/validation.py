@@ -22,7 +22,7 @@ _EASY = 0.85  # the AP50 below which a search needs all that it can get
 _MOST_LOST = 0.03  # the share of the objects, as the mean over the labels
 _MOST_AP50_LOST = 0.01
 _SHRINKS, _LEAST_NATIVE_SIZE = (0.75, 0.56), 11
-_THRESHOLDS = -0.7, -0.4, -0.15
+_THRESHOLDS, _QUOTAS = (-0.75, -0.5), (0.02, 0.01)
 
 
 class Validation(NamedTuple):
@@ -60,6 +60,7 @@ class Validator:
         for ladder in (
             [{"native_size": size, "least_size": size} for size in sizes],
             [{"threshold": threshold} for threshold in _THRESHOLDS],
+            [{"quota": quota} for quota in _QUOTAS],
         ):
             for changes in ladder:
                 trial = self._validate({**filters, **changes})

@@ -55,7 +55,7 @@ def random_view(
     scales = spec.scales(sample.width, sample.height, SizeRange(image.min_size))
     finest = scales.native_size / image.min_size
     if label is None:
-        levels = finest * 0.5 ** np.arange(max(len(scales.sizes), 1))
+        levels = finest / spec.level_ratio ** np.arange(max(len(scales.sizes), 1))
         scale = rng.choice(levels, p=levels / levels.sum()) * 2 ** rng.uniform(-0.5, 0.4)
         centre, room = rng.random(2) * whole, 0.0
     else:

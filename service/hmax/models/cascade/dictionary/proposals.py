@@ -35,7 +35,7 @@ Span = tuple[int, int, int, int]  # along one axis: a tile's start, its own part
 
 
 class CellSpec(Spec):
-    """Levels are an octave apart. Sizes are in a level's pixels, except `min_size`.
+    """Sizes are in a level's pixels, except `min_size`.
 
     Attributes:
         output: The head's map.
@@ -46,7 +46,7 @@ class CellSpec(Spec):
         level_start: The levels after it propose nothing smaller.
         largest_size: An image that fits in this, as `extents` measures, is the last level.
         threshold: No cell below this score passes.
-        quota: The top k pass. This is k for each square of `native_size` in the finest level.
+        quota: The top k pass. This is k for each square of `level_start` in the finest level.
         spare_squares: Counted besides, so that a small image has a quota too.
         sure: A box above this score passes besides, so that a crowd loses no object.
     """
@@ -56,8 +56,9 @@ class CellSpec(Spec):
     min_size: float = Field(ge=1)
     native_size: float = Field(ge=4, le=1000)
     least_size: float = Field(ge=1, le=1000)
+    level_ratio: float = Field(ge=1.2, le=8)
     finest_start: float = Field(ge=0)
-    level_start: float = Field(ge=0)
+    level_start: float = Field(ge=1)
     largest_size: float = Field(ge=32)
     longest_side: float = Field(ge=1, description="In sizes, for `extents`.")
     tile: int = Field(ge=_ALIGNMENT, le=4096)
@@ -78,9 +79,9 @@ class CellSpec(Spec):
         native = min(max(smallest, self.least_size), self.native_size)
         whole = max(math.sqrt(width * height), max(width, height) / self.longest_side)
         top = min(whole, sizes.limits[1] * self.longest_side**0.5) * native / smallest
-        count = 1 + max(math.ceil(math.log2(top / self.largest_size)), 0)
+        count = 1 + max(math.ceil(math.log(top / self.largest_size, self.level_ratio)), 0)
         fits = smallest**2 <= width * height and smallest <= 4 * min(width, height)
-        ladder = [smallest * 2**octave for octave in range(count * fits)]
+        ladder = [smallest * self.level_ratio**level for level in range(count * fits)]
         limit = pixel_limit(width, height, self.least_size / self.min_size)
         return Scales(ladder, native, limit)
 
@@ -118,9 +119,9 @@ class CellProposer(Proposer[Octaves]):
                 height,
                 across,
                 down,
-                spec.level_start if octave else spec.finest_start * scales.native_size,
+                spec.level_start if level else spec.finest_start * scales.native_size,
             )
-            for octave, (width, height) in enumerate(levels)
+            for level, (width, height) in enumerate(levels)
             for across, down in product(self._spans(width), self._spans(height))
         ]
         if not tiles:
@@ -132,7 +133,7 @@ class CellProposer(Proposer[Octaves]):
         grid = np.ceil(np.divide(levels[0], spec.tile)).astype(int)
         places = (geometry.centres(boxes) * grid // (image.width, image.height)).clip(0, grid - 1)
         parts = (places @ (1, grid[0])).astype(int)
-        squares = spec.spare_squares + math.prod(levels[0]) / spec.native_size**2
+        squares = spec.spare_squares + math.prod(levels[0]) / spec.level_start**2
         top_k = round(spec.quota * squares / grid.prod())
         passed = parallel_map(
             lambda part: self._select(boxes[parts == part], scores[parts == part], top_k),
