@@ -41,12 +41,16 @@ def test_a_model_of_grey_photos_does_not_depend_on_colour(cascade):
     assert found == cascade.detect(tinted.convert("L")).detections
 
 
-def test_colour_in_the_backgrounds_alone_is_not_learned(tmp_path):
+def test_colour_in_the_backgrounds_alone_is_not_learned(tmp_path, caplog):
     for name, image in (("grey.jpg", np.dstack([GREY] * 3)), ("colour.jpg", LAMPS)):
         Image.fromarray(image).save(tmp_path / name)
     grey, colour = (shapes.sample(tmp_path / name, TRUTH) for name in ("grey.jpg", "colour.jpg"))
     assert shows_colour([grey, colour], ["face"])
     assert not shows_colour([grey, shapes.sample(colour.path)], ["face"])
+    assert not shows_colour(
+        [grey, shapes.sample(colour.path, TRUTH, ["lamp"] * 2)], ["face", "lamp"]
+    )
+    assert "'face' is only in grey images" in caplog.text
 
 
 def test_the_classifier_sees_colour(tmp_path):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import hmax
-from benchmarks import caltech5, caltech101, sets
+from benchmarks import caltech5, caltech101, fewshot, sets
 from hmax.evaluation.classification import evaluate_classifier
 from hmax.evaluation.detection import evaluate_detector
 from hmax.evaluation.uiuc import evaluate_uiuc
@@ -30,7 +30,7 @@ def test_the_classifier_learns_twenty_caltech_classes():
     train, test = (caltech101.part(dataset, (classes < 20) & (ranks // 15 == n)) for n in (0, 1))
     model = hmax.train(replace(train, labels=dataset.labels[:20]), kind="classifier")
     scores = evaluate_classifier(model, test.samples)
-    assert scores.accuracy.value >= 0.7
+    assert scores.accuracy.value >= 0.85
     assert abs(scores.confidences.mean() - np.mean(scores.truth == scores.answers)) < 0.1
 
 
@@ -48,9 +48,17 @@ def test_eighteen_faces_find_the_others():
     assert scores.false_boxes <= 1
 
 
-def test_thirty_photos_of_cars_come_within_five_points_of_street():
+def test_thirty_photos_of_cars_match_street():
     photos = sets.first_photos_with(sets.streetscenes("train"), "car", 30)
-    models = [hmax.load("street"), *(hmax.train(photos, seed=seed) for seed in range(3))]
+    models = hmax.load("street"), hmax.train(photos)
     tests = sets.streetscenes("evaluate").samples
-    street, *few = (evaluate_detector(model, tests)["car"].ap50.value for model in models)
-    assert np.mean(few) >= street - 0.05
+    street, few = (evaluate_detector(model, tests)["car"].ap50.value for model in models)
+    assert few >= street - 0.02
+
+
+@pytest.mark.parametrize(("name", "least"), [("raccoon", 80), ("tables", 66), ("thermal", 46)])
+def test_a_small_real_task_has_a_usable_default_answer(data, name, least):
+    model = hmax.train(data / f"fewshot/{name}/train.json")
+    scores = hmax.evaluate(model, data / f"fewshot/{name}/test.json").values()
+    assert 100 * np.mean([own.ap50.value for own in scores]) >= least
+    assert np.mean([fewshot.f1_share(own.matches, own.threshold) for own in scores]) >= 0.88

@@ -1,6 +1,7 @@
-"""A model file describes its model, and files of format 1 answer as they always have.
+"""A model file describes its model, and old files answer as they always have.
 
-The fixtures were saved by the first release, and are never made again.
+The fixtures were saved when their format was new, and are never made again. Those of format 2 have
+a small dictionary in place of the real one.
 """
 
 import copy
@@ -27,7 +28,7 @@ def scene(*second):
 
 
 # Each fixture's image, and the scores that it gave.
-ANSWERS = {
+FORMAT_1 = {
     "window-default": (scene("house", 160, 70, 110), [2.133]),
     "window-paper": (scene("face", 160, 70, 110), [1.085, 0.954]),
     "ebim": (scene("face", 170, 70, 100), [1.032, 1.012]),
@@ -35,6 +36,12 @@ ANSWERS = {
     "classifier": (FACE, [3.68, -4.66, -4.81, -4.94]),
     "classifier-paper": (FACE, [2.07, -2.37, -3.80, -5.23]),
 }
+FORMAT_2 = {
+    "window-dictionary": (shapes.lamps(0)[0], [0.999, 0.601]),
+    "ebim-thresholds": (scene("face", 170, 70, 100), [1.059, 1.023, 0.294]),
+    "classifier-dictionary": (FACE, [3.11, -4.13, -4.16, -4.46]),
+}
+ANSWERS = FORMAT_1 | FORMAT_2
 
 
 def fixture(name):
@@ -81,7 +88,7 @@ def test_a_fixture_answers_as_it_did(name):
     result = hmax.load(fixture(name)).detect(image)
     found = result.detections or result.labels
     assert [each.score for each in found] == pytest.approx(scores, abs=0.02)
-    assert found[0].label == "face"
+    assert found[0].label == ("red" if image.ndim == 3 else "face")
 
 
 @pytest.mark.parametrize(
@@ -93,7 +100,20 @@ def test_a_loaded_model_saves_as_the_same_file(path):
     assert hmax.load(path).to_bytes() == path.read_bytes()
 
 
-@pytest.mark.parametrize("name", ANSWERS)
+@pytest.mark.parametrize("name", FORMAT_2)
+def test_format_2_leaves_no_constant_out(name):
+    assert implied(name) == {}
+
+
+@pytest.mark.parametrize(
+    ("trained", "needed"),
+    [("mutch_lowe", 1), ("ebim_paper", 2), ("cascade", 2), ("four_classes", 2)],
+)
+def test_a_file_has_the_lowest_format_that_holds_it(request, trained, needed):
+    assert f'"format\\":{needed}'.encode() in request.getfixturevalue(trained).to_bytes()
+
+
+@pytest.mark.parametrize("name", FORMAT_1)
 def test_what_format_1_means_never_changes(name):
     recorded = json.loads((shapes.FIXTURES / "format-1.json").read_text())[name]
     values = {".".join(map(str, path)): value for path, value in implied(name).items()}
@@ -103,15 +123,13 @@ def test_what_format_1_means_never_changes(name):
 @pytest.mark.parametrize(
     ("trained", "name"),
     [
-        ("cascade", "window-default"),
         ("mutch_lowe", "window-paper"),
         ("ebim_default", "ebim"),
         ("ebim_paper", "ebim-paper"),
-        ("four_classes", "classifier"),
     ],
 )
 def test_a_new_file_states_its_constants(request, tmp_path, trained, name):
-    """With other values it needs a higher format, as the first release would not see them."""
+    """With other values it needs format 2, as the first release would not see them."""
     request.getfixturevalue(trained).save(tmp_path / "m.safetensors")
     written = dict(leaves(file.read(tmp_path / "m.safetensors").spec))
     assert {path: written[path] for path in implied(name)} == implied(name)

@@ -59,7 +59,7 @@ def test_a_name_is_never_a_path(name):
         (lambda good: good[:-1], "cut off"),
         (lambda good: good[:-1] + b"\1", "checksum"),
         (lambda good: good.replace(b"bus", b"van"), "checksum"),
-        (lambda good: good.replace(b'format\\":1', b'format\\":2'), "newer format 2"),
+        (lambda good: good.replace(b'format\\":1', b'format\\":3'), "newer format 3"),
         (lambda good: pickle.dumps({"weights": [1.0]}), "not a safetensors file"),
         (lambda good: safetensors.numpy.save({"w": np.ones(3)}), "not an hmax model"),
     ],

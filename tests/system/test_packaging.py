@@ -9,6 +9,7 @@ import pytest
 
 import hmax
 from benchmarks.serving import serving
+from tests import shapes
 from tests.images.pictures import picture
 
 ROOT = Path(__file__).parents[2]
@@ -37,6 +38,9 @@ def test_an_installed_copy_serves_and_detects(source, tmp_path, monkeypatch):
 
     printed = subprocess.check_output([*command, "detect", "car.png", "--model", "uiuc-car"])
     assert json.loads(printed)["detections"] == expected
+    shapes.write_crops(tmp_path / "classes", face=2, house=2)  # the dictionary is in the package
+    train = ["train", "classes", "--kind", "classifier", "--name", "mine", "--model-store", "mine"]
+    subprocess.run([*command, *train], check=True)
     with serving(command=command) as server, httpx2.Client(base_url=server.url) as http:
         reply = http.post("/v1/detect?model=uiuc-car", content=Path("car.png").read_bytes())
         assert reply.json()["detections"] == expected

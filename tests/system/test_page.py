@@ -97,6 +97,18 @@ def test_boxes_sit_right_on_a_rotated_photo(page, kind, orientation):
     assert abs(np.asarray(seen.resize((200, 120)), int) - picture()).mean() < 12
 
 
+def test_each_label_has_its_own_threshold_until_the_slider_moves(page):
+    page.click("#sample")
+    expect(page.locator("#findings")).to_be_visible()
+    by_default = page.locator(".box").count()
+    assert "min_confidence" not in page.locator("#curl").text_content()
+    page.fill("#confidence", "1")
+    assert page.locator(".box").count() == 0 < by_default
+    page.click("#own-thresholds")
+    assert page.locator(".box").count() == by_default
+    expect(page.locator("#confidence-value")).to_have_text("0.50")
+
+
 def test_the_slider_filters_at_once_and_curl_gives_the_same(page, tmp_path):
     page.fill("#confidence", "1")
     page.click("#sample")

@@ -120,7 +120,7 @@ class Model(ABC):
     def with_card(self, **changes: Any) -> Self:
         """The same model with some fields of its card changed. Labels are renamed by place."""
         card, changed = self.card.model_dump(), copy.copy(self)
-        names = dict(zip(self.labels, changes.get("labels", self.labels), strict=False))
+        names = dict(zip(self.labels, changes.get("labels", self.labels), strict=True))
 
         def renamed(by_label: dict[str, Any]) -> dict[str, Any]:
             return {names.get(label, label): value for label, value in by_label.items()}

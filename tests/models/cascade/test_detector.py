@@ -32,7 +32,7 @@ def test_a_saved_model_answers_the_same(cascade, tmp_path):
         ("window-default", "verifier0.s3_codebook"),
         ("window-default", "verifier0.weights"),
         ("window-dictionary", "layer0.weights"),
-        ("window-dictionary", "layer70.biases"),
+        ("window-dictionary", "layer33.biases"),
     ],
 )
 def test_arrays_that_would_send_a_kernel_out_of_bounds_are_refused(name, array):

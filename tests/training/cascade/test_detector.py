@@ -11,6 +11,8 @@ import hmax
 from hmax.datasets import Dataset, Sample
 from hmax.errors import DatasetError, OptionError
 from hmax.threads import thread_count
+from hmax.training.cascade.plan import make_plan
+from hmax.training.request import Request
 from tests import shapes
 
 SCENE, TRUTH = shapes.scene(0, ("face", 20, 30, 70), ("house", 160, 70, 110))
@@ -93,12 +95,14 @@ def test_a_very_long_object(tmp_path):
 
 def test_small_objects_in_a_few_large_photos_among_many(tmp_path):
     empty = sample_of(tmp_path / "empty.png", shapes.scene(1)[0], [], annotated=frozenset())
-    samples = [replace(empty) for _ in range(300)]
+    samples = [replace(empty) for _ in range(1500)]
     for n in range(3):
         places = [("face", 100 + 310 * x, 90 + 400 * n, 40) for x in range(5)]
         image, boxes = shapes.scene(n, *places, height=1200, width=1600)
         samples.append(sample_of(tmp_path / f"{n}.png", image, boxes))
-    shapes.assert_finds(train_on(samples).detect(SCENE), TRUTH[:1])
+    trained = train_on(samples)
+    shapes.assert_finds(trained.detect(SCENE), TRUTH[:1])
+    assert trained.card.validation["thing"].objects == 15
 
 
 def test_without_mirroring_the_mirror_image_scores_lower(tmp_path):
@@ -190,3 +194,40 @@ def test_rotate_finds_what_lies_on_its_side_or_head(tmp_path):
 def test_the_other_methods_refuse_rotate(two_label_scenes, options):
     with pytest.raises(OptionError, match="leave out rotate"):
         hmax.train(two_label_scenes, rotate=True, **options)
+
+
+def test_negatives_teach_away_a_false_box_in_a_few_of_many_large_photos(tmp_path):
+    def decoy(image, x, y):
+        """A face with no mouth."""
+        shapes.draw(image, "face", x, y, 40)
+        image[y + 23 : y + 33, x + 10 : x + 30] = 235
+        return image
+
+    samples = [
+        sample_of(tmp_path / f"{n}.png", *shapes.scene(n, ("face", 30 * n, 60, 40)))
+        for n in range(6)
+    ]
+    wide = shapes.ground(np.random.default_rng(0), 700, 1000)
+    plain = sample_of(tmp_path / "plain.png", wide, [])
+    hard = [
+        sample_of(tmp_path / f"hard{n}.png", decoy(wide.copy(), 200 + 300 * n, 90), [])
+        for n in range(3)
+    ]
+    trained = train_on([*samples, *hard, *(replace(plain) for _ in range(100))])
+    image, truth = shapes.scene(20, ("face", 40, 40, 40))
+    assert_precise(trained.detect(decoy(image, 200, 90)), truth)
+
+
+def test_one_stray_box_does_not_set_the_size_of_the_search(tmp_path, caplog):
+    samples = [sample_of(tmp_path / f"{n}.png", SCENE, [(9, 9, 200, 190)] * 5) for n in range(3)]
+    slip = sample_of(tmp_path / "slip.png", SCENE, [(9, 9, 12, 12)], "other")
+    assert make_plan(Dataset((*samples, slip), ("other", "thing")), Request()).cells.min_size > 20
+    assert "'other', as in slip.png, are too small" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("boxes", "labels"), [([], ()), ([], ("thing",)), ([(5, 5, 5, 9)], ("thing",))]
+)
+def test_a_label_with_no_real_box_is_refused(tmp_path, boxes, labels):
+    with pytest.raises(DatasetError, match="Every label needs a box"):
+        hmax.train(Dataset((sample_of(tmp_path / "a.png", SCENE, boxes),), labels))

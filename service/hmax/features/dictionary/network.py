@@ -28,6 +28,7 @@ PIXEL_UNIT = 64  # the first map is (pixel − 128) × this
 Operation = Literal["match", "weighted_pool", "max_pool", "enlarge"]
 _MATCH, _WEIGHTED_POOL, _MAX_POOL, _ENLARGE = range(4)
 _CELLS_AT_ONCE = 48
+_MOST_A_PIXEL = 128  # values of one map, which bounds the memory
 
 
 class LayerSpec(Spec):
@@ -145,7 +146,7 @@ def _checked_octaves(layers: Sequence[Layer], channels: Sequence[int]) -> list[i
         octaves.append(octaves[spec.source] + change)
         rows = spec.side**2 * (inputs if is_match else 1)
         fits = 0 <= octaves[-1] <= 8 and (rows % 2 == 0 if is_match else inputs == spec.channels)
-        fits &= spec.side >= spec.step
+        fits &= spec.side >= spec.step and spec.channels <= _MOST_A_PIXEL * 4 ** octaves[-1]
         if spec.adds:
             fits &= is_match
             fits &= (octaves[spec.adds], channels[spec.adds]) == (octaves[-1], spec.channels)

@@ -53,7 +53,7 @@ class Proposer(ABC, Generic[Image]):
 
     @abstractmethod
     def with_filters(self, **changes: float) -> Self:
-        """With other values for `min_size`, `threshold` or `quota`, which decide what passes."""
+        """With other values in its spec, such as `min_size`, `threshold` or `quota`."""
 
 
 class ScoringSpec(Spec):

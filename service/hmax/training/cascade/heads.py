@@ -77,30 +77,25 @@ class CellHead:
 
     def add_to(self, layers: list[Layer]) -> int:
         """Add its layers, and give the map of its outputs. Each map is matched at its own step."""
-        (first, hidden, last), responses = (
-            self._perceptron.layers(),
-            self._perceptron.responses(self._sample),
-        )
+        first, hidden, last = self._perceptron.layers()
+        first_unit, hidden_unit = _units(self._perceptron, self._sample)
         ends = np.cumsum([layers[at - 1].spec.channels for at in self._maps])[:-1]
         weights, means = np.split(first.weights, ends), np.split(self._sample.mean(axis=0), ends)
         # Each partial sum is centred, so that it stays within the range of the whole.
         biases = [-mean @ own for mean, own in zip(means, weights, strict=True)]
         biases[0] = first.biases - sum(biases[1:])
-        unit, total = _unit(responses[0]) / 2, None
+        total = None
         for index in reversed(range(len(self._maps))):
-            if index in (1, 2):
-                layers.append(
-                    Layer(LayerSpec(operation="enlarge", source=total, channels=len(first.biases)))
-                )
+            if total and index:  # the last two maps have the same step
+                spec = LayerSpec(operation="enlarge", source=total, channels=len(first.biases))
+                layers.append(Layer(spec))
                 total = len(layers)
-            part = Dense(weights[index], biases[index])
+            fields = {"source": self._maps[index], "adds": total, "rectified": index == 0}
             total = _add_match(
-                layers, part, 1, unit, source=self._maps[index], adds=total, rectified=index == 0
+                layers, Dense(weights[index], biases[index]), 1, first_unit, **fields
             )
-        top = _add_match(
-            layers, hidden, unit, unit := _unit(responses[1]), source=total, rectified=True
-        )
-        return _add_outputs(layers, last, unit, np.ones(BOX_OUTPUTS), top)
+        top = _add_match(layers, hidden, first_unit, hidden_unit, source=total, rectified=True)
+        return _add_outputs(layers, last, hidden_unit, np.ones(BOX_OUTPUTS), top)
 
 
 class CropHead:
@@ -127,39 +122,24 @@ class CropHead:
 
     def add_to(self, layers: list[Layer]) -> int:
         """Add its layers, and give the map of its outputs."""
-        (*firsts, hidden, last), responses = (
-            self._perceptron.layers(),
-            self._perceptron.responses(self._sample),
-        )
-        units, blocks, total = (
-            [_unit(each) for each in responses[:2]],
-            self._perceptron.blocks,
-            None,
-        )
+        *firsts, hidden, last = self._perceptron.layers()
+        first_unit, hidden_unit = _units(self._perceptron, self._sample)
+        blocks, total = self._perceptron.blocks, None
         ends = np.cumsum([block.cells * block.outputs for block in blocks])[:-1]
         parts = zip(self._maps, blocks, firsts, np.split(hidden.weights, ends), strict=True)
         for index, (source, block, first, weights) in enumerate(parts):
             side, is_last = 1 if index else 2, index == len(blocks) - 1
-            matched = _add_match(
-                layers, first, 1, units[0], source=source, side=side, step=side, rectified=True
-            )
+            fields = {"source": source, "side": side, "step": side, "rectified": True}
+            matched = _add_match(layers, first, 1, first_unit, **fields)
             side, part = math.isqrt(block.cells), Dense(weights, hidden.biases * is_last)
-            total = _add_match(
-                layers,
-                part,
-                units[0],
-                units[1] / 4,
-                source=matched,
-                side=side,
-                step=side,
-                adds=total,
-                rectified=is_last,
-            )
-        return _add_outputs(layers, last, units[1] / 4, DELTA_UNITS, total)
+            fields = {"source": matched, "side": side, "step": side, "rectified": is_last}
+            total = _add_match(layers, part, first_unit, hidden_unit, adds=total, **fields)
+        return _add_outputs(layers, last, hidden_unit, DELTA_UNITS, total)
 
 
-def _unit(responses: Array) -> float:
-    return PEAK / max(float(responses.max()), 1)
+def _units(perceptron: Perceptron, sample: Map) -> list[float]:
+    """Of its first two layers. They leave room for partial sums, which are not yet rectified."""
+    return [PEAK / 3 / max(float(each.max()), 1) for each in perceptron.responses(sample)[:2]]
 
 
 def _add_match(

@@ -1,5 +1,6 @@
 """What the training boxes say about the detector to build, and how much work it is worth."""
 
+import logging
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,10 +18,13 @@ from hmax.training.data.colour import shows_colour
 from hmax.training.request import Request
 from hmax.types import Boxes
 
+logger = logging.getLogger("hmax")
+
 _SMALL_PERCENTILE = 10
 _BELOW_SMALL = 0.6  # a search starts at this share of the small objects' size
 _BELOW_CROPS = 0.84
 _NATIVE_SIZE, _LEAST_SIZE = 24, 4
+_SLIPS, _MOST_BELOW_TRUSTED = 2, 4
 _USUAL_BOXES, _LEAST_EFFORT, _MOST_EFFORT = 130, 0.45, 3.5
 _FREE_SPREAD = 0.2  # of log(width / height)
 
@@ -48,18 +52,21 @@ class Plan:
 
 def make_plan(dataset: Dataset, request: Request) -> Plan:
     samples, labels = dataset.samples, dataset.labels
+    sides = [geometry.wh(_objects(samples, label)) for label in labels]
+    if not labels or not all(len(each) and (each > 0).all() for each in sides):
+        raise DatasetError("Every label needs a box, and every box a width and a height.")
     for label in labels:
         if not any(label in sample.annotated for sample in samples):
             raise DatasetError(
                 f"Every image has a skipped box of {label!r}, so none shows what is not one; "
                 "mend those boxes, or add negatives."
             )
-    min_size = max(round(min(_min_size(samples, label) for label in labels)), 1)
+    min_size = _shared_min_size(samples, labels)
     cells = CellSpec(
         output=0,
         min_size=min_size,
         native_size=_NATIVE_SIZE,
-        least_size=min(max(min_size, _LEAST_SIZE), _NATIVE_SIZE),
+        least_size=min(min_size, _NATIVE_SIZE),
         level_ratio=2.5,
         finest_start=0.75,
         level_start=_NATIVE_SIZE,
@@ -91,7 +98,6 @@ def make_plan(dataset: Dataset, request: Request) -> Plan:
             decay_iou=(0.25, 0.6), decay_ioa=(0.5, 1), floor=-1, vote_iou=0.6, vote_sharpness=4
         ),
     )
-    sides = [geometry.wh(_objects(samples, label)) for label in labels]
     boxes = sum(map(len, sides))
     # A few boxes may agree in shape by chance, so they count together with one that does not.
     squares = sum(len(each) * np.log(each[:, 0] / each[:, 1]).var() for each in sides)
@@ -109,6 +115,26 @@ def make_plan(dataset: Dataset, request: Request) -> Plan:
     )
 
 
+def _shared_min_size(samples: Sequence[Sample], labels: Sequence[str]) -> int:
+    """A label of a box or two may be a slip of the mouse, and must not slow down all the others."""
+    sizes = {label: _min_size(samples, label) for label in labels}
+    trusted = [sizes[label] for label in labels if len(_objects(samples, label)) > _SLIPS]
+    size = round(
+        max(min(sizes.values()), min(trusted, default=0) / _MOST_BELOW_TRUSTED, _LEAST_SIZE)
+    )
+    for label in labels:
+        if geometry.sizes(_objects(samples, label)).max() < size:
+            path = next(sample.path for sample in samples if label in sample.object_labels)
+            logger.warning(
+                "The boxes of %r, as in %s, are too small to learn beside the others: "
+                "the model searches from %d pixels.",
+                label,
+                path.name,
+                size,
+            )
+    return size
+
+
 def _min_size(samples: Sequence[Sample], label: str) -> float:
     """Well below the small objects of photos, and a little below what crops are taken to be."""
     in_photos, in_crops = (
@@ -116,7 +142,7 @@ def _min_size(samples: Sequence[Sample], label: str) -> float:
         for is_crop in (False, True)
     )
     # A few boxes say little about how small the next one may be.
-    below = _BELOW_SMALL * (len(in_photos) + 1) / (len(in_photos) + 1 + 2)
+    below = _BELOW_SMALL * (len(in_photos) + 1) / (len(in_photos) + 3)
     choices = (below, in_photos), (_BELOW_CROPS, in_crops.clip(max=CROP_SIZE))
     return min(
         share * float(np.percentile(sizes, _SMALL_PERCENTILE))

@@ -1,6 +1,7 @@
 """A fit of a few seconds that goes on from the last one, for learning while boxes are drawn."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -41,6 +42,8 @@ class QuickFit:
             raise DatasetError("A quick fit takes photos with boxes; use hmax.train for crops.")
         plan, rng = make_plan(dataset, self._request), self._rng
         learner = self._learner
+        if learner and learner.plan.labels == plan.labels:  # a grey photo does not undo colour
+            plan = replace(plan, colour=plan.colour or learner.plan.colour)
         if not learner or (learner.plan.labels, learner.plan.colour) != (plan.labels, plan.colour):
             self._learner = learner = Learner(plan)
             self._scenes, self._cell_head, self._crop_head = {}, None, None
@@ -84,4 +87,5 @@ class QuickFit:
 
 def _identity(sample: Sample) -> Hashable:
     boxes = sample.boxes.tobytes(), sample.labels, sample.ignored.tobytes(), sample.annotated
-    return sample.path, sample.path.stat().st_mtime_ns, *boxes
+    changed = sample.path.stat().st_mtime_ns if sample.path.exists() else None
+    return sample.path, changed, *boxes

@@ -10,7 +10,6 @@ import numpy as np
 
 from hmax.datasets import Sample
 from hmax.training.data.cache import ImageCache, LabelledImage
-from hmax.training.data.collages import make_collage
 from hmax.training.data.mosaics import CROPS_A_MOSAIC, make_mosaic
 
 
@@ -23,7 +22,7 @@ class Scene:
 
     @property
     def is_mosaic(self) -> bool:
-        return self.samples[0].is_crop
+        return self.samples[0].is_crop and bool(self.samples[0].labels)
 
     @property
     def objects(self) -> Counter[str]:
@@ -37,9 +36,9 @@ class Scene:
             return make_mosaic(cache, self.samples, self.others, mirror, rng)
         return cache.read(self.samples[0])
 
-    def collage(self, cache: ImageCache, label: str, rng: np.random.Generator) -> LabelledImage:
-        others = (self.others[index] for index in rng.integers(len(self.others), size=3))
-        return make_collage([*map(cache.read, [*self.samples, *others])], label, rng)
+    def partners(self, cache: ImageCache, rng: np.random.Generator) -> list[LabelledImage]:
+        """Three photos for a collage."""
+        return [cache.read(self.others[index]) for index in rng.integers(len(self.others), size=3)]
 
 
 def scenes_of(samples: Sequence[Sample]) -> list[Scene]:
@@ -58,4 +57,6 @@ def scenes_of(samples: Sequence[Sample]) -> list[Scene]:
         ]
         count = math.ceil(len(group) / CROPS_A_MOSAIC)
         scenes += [Scene(group[index::count], backgrounds) for index in range(count)]
+    if not crops:  # crops of background are then in no mosaic
+        scenes += [Scene([sample], ()) for sample in samples if sample.is_crop]
     return scenes

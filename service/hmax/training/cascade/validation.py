@@ -15,6 +15,7 @@ from hmax.threads import parallel_map
 from hmax.training.cascade.learner import Learner
 from hmax.training.cascade.scenes import Scene
 
+HeldOut = tuple[CascadeDetector, Scene]  # a scene, with a detector that never saw it
 Filters = Mapping[str, float]  # for `CascadeDetector.with_filters`
 
 _LEAST_OBJECTS = 40  # to show that a cheaper search loses nothing
@@ -42,10 +43,7 @@ class Validation(NamedTuple):
 
 
 class Validator:
-    def __init__(
-        self, learner: Learner, held_out: Sequence[tuple[CascadeDetector, Scene]], seed: int
-    ) -> None:
-        """Each scene comes with a detector that never saw it."""
+    def __init__(self, learner: Learner, held_out: Sequence[HeldOut], seed: int) -> None:
         self._learner, self._held_out, self._seed = learner, held_out, seed
 
     def cheapest(self) -> tuple[Filters, Validation]:

@@ -12,6 +12,8 @@ from hmax.training.cascade.plan import Plan
 from hmax.training.data.cache import LabelledImage
 from hmax.types import Boxes, Floats, Pixels
 
+Subject = str | Floats | None  # of a view: an object of this label, this false box, or anything
+
 _SIDE = 192
 
 _STRETCH = 0.15  # in octaves, of one side against the other
@@ -46,20 +48,23 @@ class View:
 
 
 def random_view(
-    image: LabelledImage, label: str | None, plan: Plan, rng: np.random.Generator
+    image: LabelledImage, subject: Subject, plan: Plan, rng: np.random.Generator
 ) -> View:
-    """Around one of the label's objects at a size that the head should know, or anywhere."""
+    """An object is at any size that the head should know, and the rest as a search sees it."""
     sample, spec = image.sample, plan.cells
     whole = np.array([sample.width, sample.height])
     boxes = geometry.clip(sample.boxes, *whole)
     scales = spec.scales(sample.width, sample.height, SizeRange(image.min_size))
     finest = scales.native_size / image.min_size
-    if label is None:
+    if not isinstance(subject, str):
         levels = finest / spec.level_ratio ** np.arange(max(len(scales.sizes), 1))
         scale = rng.choice(levels, p=levels / levels.sum()) * 2 ** rng.uniform(-0.5, 0.4)
         centre, room = rng.random(2) * whole, 0.0
+        if subject is not None:
+            fits = levels * spec.extents(geometry.wh(subject)) <= spec.largest_size
+            scale, centre = levels[fits.argmax() if fits.any() else -1], geometry.centres(subject)
     else:
-        box = rng.choice(boxes[sample.has_label(label) & ~sample.ignored])
+        box = rng.choice(boxes[sample.has_label(subject) & ~sample.ignored])
         extent = max(float(spec.extents(geometry.wh(box))), 1)
         largest = min(1.1 * spec.largest_size, _MOST_ZOOM * finest * extent)
         smallest = min(_SMALLEST, largest / _LEAST_RANGE)
@@ -76,7 +81,7 @@ def random_view(
     full = np.sqrt(linear**2 @ whole**2)
     sides = (full * rng.uniform(0.9, 1, 2)).clip(8, max(_SIDE, room)).astype(int)
     place = sides * rng.uniform(0.25, 0.75, 2)
-    if label and rng.random() < _TIGHT:  # as in a photo that the object nearly fills
+    if isinstance(subject, str) and rng.random() < _TIGHT:  # as in a photo that it nearly fills
         own = np.sqrt(linear**2 @ geometry.wh(box) ** 2)
         sides = np.minimum(own * rng.uniform(1, 2, 2), sides).clip(8).astype(int)
         place = sides / 2 + (sides - own) * rng.uniform(-0.55, 0.55, 2)

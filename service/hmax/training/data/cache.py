@@ -1,6 +1,7 @@
 """Training images, decoded no larger than the detector needs and kept within a memory limit."""
 
 import threading
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -76,6 +77,11 @@ class ImageCache:
                 self._kept[sample] = image
                 self._bytes += image.pixels.nbytes
         return image
+
+    def fits(self, samples: Iterable[Sample]) -> bool:
+        """All of them could be kept."""
+        pixels = sum(one.width * one.height * self._scale(one) ** 2 for one in samples)
+        return pixels * (3 if self._colour else 1) <= _CACHE_BYTES
 
     def _scale(self, sample: Sample) -> float:
         if not sample.is_crop:

@@ -37,7 +37,7 @@ def make_collage(
         inside = geometry.clip(sample.boxes - np.tile(cut[:2], 2), *geometry.wh(cut))
         seen = geometry.areas(inside) / geometry.areas(
             geometry.clip(sample.boxes, sample.width, sample.height)
-        )
+        ).clip(1e-9)
         kept = seen > _BARELY_SEEN
         boxes.append(inside[kept] + np.array([left, top] * 2, np.float32))
         labels += compress(sample.labels, kept)

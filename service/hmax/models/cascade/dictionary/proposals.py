@@ -75,7 +75,7 @@ class CellSpec(Spec):
         return np.asarray(np.maximum(sizes, sides.max(axis=-1) / self.longest_side))
 
     def scales(self, width: int, height: int, sizes: SizeRange) -> Scales:
-        smallest = sizes.start(self.min_size, headroom=2)
+        smallest = max(sizes.start(self.min_size, headroom=2), 1)
         native = min(max(smallest, self.least_size), self.native_size)
         whole = max(math.sqrt(width * height), max(width, height) / self.longest_side)
         top = min(whole, sizes.limits[1] * self.longest_side**0.5) * native / smallest
@@ -125,8 +125,8 @@ class CellProposer(Proposer[Octaves]):
             for across, down in product(self._spans(width), self._spans(height))
         ]
         if not tiles:
-            nothing = np.empty((0, self.labels), np.float32)
-            return [Proposals(range(self.labels), nothing, nothing, [-math.inf] * self.labels)]
+            nothing = np.empty((0, 4)), np.empty((0, self.labels)), [-math.inf] * self.labels
+            return [Proposals(range(self.labels), *nothing)]
         found = parallel_map(lambda tile: self._scan(*tile), tiles)
         boxes, scores, best = map(np.concatenate, zip(*found, strict=True))
         # Each part of the image has its own quota, or suppression would take quadratic time.
