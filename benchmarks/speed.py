@@ -99,9 +99,10 @@ def main() -> None:
     parser.add_argument(
         "--no-cascade", action="store_true", help="only what the cascade costs in accuracy"
     )
+    parser.add_argument("--cars", help="only UIUC, with this model in place of uiuc-car")
     parser.add_argument("--no-opencv", action="store_true")
     arguments = parser.parse_args()
-    cars, street = hmax.load("uiuc-car"), hmax.load("street")
+    cars, street = hmax.load(arguments.cars or "uiuc-car"), hmax.load("street")
     scenes = uiuc.load_test_set(sets.folder("uiuc"), MULTI_SCALE)
     photos = sets.streetscenes("evaluate").samples
     if arguments.no_cascade:
@@ -115,6 +116,11 @@ def main() -> None:
                 score(samples, predict(variant, samples)) for variant in (model, unfiltered)
             )
             print(f"{model.name} on {samples[0].source}: {gated}; with no cascade, {ungated}")
+        return
+    if arguments.cars:
+        peer = dlib_peer.uiuc_detector()
+        hmax.set_threads(1)
+        compare("UIUC multi-scale", scenes, cars_found, cars, peer, 53)
         return
     peers = (
         dlib_peer.uiuc_detector(),

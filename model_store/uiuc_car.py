@@ -1,4 +1,4 @@
-"""Rebuild `uiuc-car`: uv run python -m model_store.uiuc_car UIUC_FOLDER VOC2007_FOLDER"""
+"""Train `uiuc-car`: uv run python -m model_store.uiuc_car UIUC_FOLDER VOC2007_FOLDER"""
 
 from dataclasses import replace
 from pathlib import Path

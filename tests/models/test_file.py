@@ -197,8 +197,8 @@ def test_an_unknown_field_anywhere_asks_for_an_upgrade(tmp_path, name):
     parts = {("spec", *path[:depth]) for path, _ in leaves(spec) for depth in range(len(path))}
     for part in [(), ("card",), *parts]:
         if (*part, 0) not in parts:
-            with pytest.raises(ModelFileError, match=r"unknown field '.*colour', so upgrade hmax"):
-                load_changed(tmp_path, name, (*part, "colour"), True)
+            with pytest.raises(ModelFileError, match=r"unknown field '.*flavour', so upgrade hmax"):
+                load_changed(tmp_path, name, (*part, "flavour"), True)
 
 
 @pytest.mark.parametrize(

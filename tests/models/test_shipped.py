@@ -58,7 +58,7 @@ print(*kernels() - before)
 """
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [*NAMES, "tests/fixtures/window-dictionary.safetensors"])
 def test_warming_up_leaves_no_kernel_for_a_real_image_to_wait_for(name):
     command = [sys.executable, "-c", _COMPILED_AFTER_WARM_UP, name]
     assert subprocess.check_output(command, text=True, cwd=SHIPPED_FOLDER.parent).strip() == ""

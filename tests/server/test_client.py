@@ -60,9 +60,8 @@ def test_every_kind_of_image_gives_the_local_result(http, photo, call):
 
 def test_an_array_keeps_its_colour(start, lamp_detector, model_store, call, monkeypatch):
     monkeypatch.setattr("hmax.models.store.model_class", model_class)
-    lamp_detector.save(model_store / "lamps.safetensors")
-    (model_store / "blobs.safetensors").unlink()
-    url, image = start(default_model="lamps").base_url, shapes.lamps(0)[0]
+    lamp_detector.save(model_store / "blobs.safetensors")
+    url, image = start().base_url, shapes.lamps(0)[0]
     local = lamp_detector.detect(image).detections
     assert {found.label for found in local} == {"red", "green"}
     for sent in (image, Image.fromarray(image)):

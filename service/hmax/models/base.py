@@ -146,7 +146,8 @@ class Model(ABC):
 
     def warm_up(self) -> None:
         """Compile or load the kernels now, so that the first real image does not wait."""
-        noise = self.read(np.random.default_rng(0).integers(0, 256, (240, 320), dtype=np.uint8))
+        shape = (240, 320, 3) if self.sees_colour else (240, 320)
+        noise = np.random.default_rng(0).integers(0, 256, shape, dtype=np.uint8)
         self.detect_decoded(noise, Options(min_confidence=0), 0)
         self.explain(noise, 0, (80, 60, 240, 180))
 

@@ -29,15 +29,15 @@ def bright_boxes(pixels):
 def test_the_box_stays_on_its_object(tmp_path, rotate):
     Image.fromarray(PIXELS).save(tmp_path / "a.png")
     dataset = Dataset((replace(IMAGE.sample, path=tmp_path / "a.png"),), ("face",))
-    plan, overlaps, shapes_seen = make_plan(dataset, Request(rotate=rotate)), [], set()
+    plan, overlaps, on_its_side = make_plan(dataset, Request(rotate=rotate)), [], set()
     for seed in range(60):
         view = random_view(IMAGE, "face", plan, np.random.default_rng(seed))
         seen = geometry.clip(view.boxes, view.width, view.height)
         overlaps.append(geometry.iou(seen, bright_boxes(view.pixels())).max())
-        shapes_seen.add(bool(np.less(*geometry.wh(view.boxes[0]))))
+        on_its_side.add(bool(abs(view.back[0, 0]) < abs(view.back[0, 1])))
     assert np.median(overlaps) > 0.92
     assert min(overlaps) > 0.8
-    assert shapes_seen == {False, rotate}
+    assert on_its_side == {False, rotate}
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -28,6 +28,18 @@ _SLIPS, _MOST_BELOW_TRUSTED = 2, 4
 _USUAL_BOXES, _LEAST_EFFORT, _MOST_EFFORT = 130, 0.45, 3.5
 _FREE_SPREAD = 0.2  # of log(width / height)
 
+# Around a tight crop there is only its mosaic. The verifier is kept from seeing that, and as the
+# first stage cannot be, the verifier gets more boxes to look at, and more say.
+_TIGHT_CELLS = {"quota": 0.1}
+_TIGHT_CROPS = {
+    "context": 1.0,
+    "share": 0.7,
+    "refine_above": -1.0,
+    "refined_share": 1.0,
+    "settled_delta": 0.0,
+    "duplicate_iou": 1.0,
+}
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -84,7 +96,7 @@ def make_plan(dataset: Dataset, request: Request) -> Plan:
     )
     crops = CropSpec(
         output=0,
-        context=4 / 3 if _has_context(samples) else 1,
+        context=4 / 3,
         mirror=request.mirror,
         largest_delta=0.6,
         share=0.5,
@@ -98,6 +110,8 @@ def make_plan(dataset: Dataset, request: Request) -> Plan:
             decay_iou=(0.25, 0.6), decay_ioa=(0.5, 1), floor=-1, vote_iou=0.6, vote_sharpness=4
         ),
     )
+    if _are_tight_crops(samples):
+        cells, crops = cells.model_copy(update=_TIGHT_CELLS), crops.model_copy(update=_TIGHT_CROPS)
     boxes = sum(map(len, sides))
     # A few boxes may agree in shape by chance, so they count together with one that does not.
     squares = sum(len(each) * np.log(each[:, 0] / each[:, 1]).var() for each in sides)
@@ -151,14 +165,13 @@ def _min_size(samples: Sequence[Sample], label: str) -> float:
     )
 
 
-def _has_context(samples: Sequence[Sample]) -> bool:
-    """Around a tight crop there is only its mosaic, from which the verifier must learn nothing."""
+def _are_tight_crops(samples: Sequence[Sample]) -> bool:
     is_tight = [
         sample.is_crop and area > 0.8 * sample.width * sample.height
         for sample in samples
         for area in geometry.areas(sample.boxes).tolist()
     ]
-    return bool(np.mean(is_tight) < 0.5)
+    return bool(np.mean(is_tight) >= 0.5)
 
 
 def _objects(samples: Sequence[Sample], label: str) -> Boxes:

@@ -47,12 +47,13 @@ class Validator:
         self._learner, self._held_out, self._seed = learner, held_out, seed
 
     def cheapest(self) -> tuple[Filters, Validation]:
-        """A coarser and stricter first stage, as far as that loses next to nothing."""
+        """A coarser and stricter first stage, as far as photos show that it loses little."""
         filters: Filters = {}
         first = latest = self._validate(filters)
         labels, least = self._learner.plan.labels, self._learner.plan.cells.least_size
         objects = sum(len(matches.object_boxes) for matches in first.matches.values())
-        if objects < _LEAST_OBJECTS or len(first.matches) < len(labels) or first.ap50 < _EASY:
+        in_photos = scorable_labels([sample for sample in first.samples if not sample.is_crop])
+        if objects < _LEAST_OBJECTS or not set(labels) <= set(in_photos) or first.ap50 < _EASY:
             return filters, first
         sizes = [least * shrink for shrink in _SHRINKS if least * shrink >= _LEAST_NATIVE_SIZE]
         for ladder in (
