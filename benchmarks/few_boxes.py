@@ -19,8 +19,8 @@ def compare(
     (label,) = dataset.labels
     boxes = sum(len(sample.objects(label)) for sample in dataset.samples)
 
-    def report(who: str, seconds: float, predictions: Sequence[ByLabel]) -> None:
-        scores = score_label(tests, predictions, label)
+    def report(who: str, seconds: float, predictions: Sequence[ByLabel], least: float = 0.5) -> None:
+        scores = score_label(tests, predictions, label, least)
         print(
             f"{name} ({boxes} boxes), {who}: {seconds:.1f} s; AP50 {scores.ap50}; by default, "
             f"{scores.found} of {scores.objects} found and {scores.false_boxes} false",
@@ -29,7 +29,7 @@ def compare(
 
     start = time.perf_counter()
     model = hmax.train(dataset)
-    report("hmax", time.perf_counter() - start, predict(model, tests))
+    report("hmax", time.perf_counter() - start, predict(model, tests), model.card.threshold(label))
     start = time.perf_counter()
     trained = dlib_peer.train(dlib_peer.scenes_of(dataset.samples, label, zoom), area, cost)
     peer = dlib_peer.Detector({label: trained}, zoom)

@@ -17,7 +17,9 @@ RUN pip install --quiet --no-deps .
 
 # Compile the kernels for this CPU. On another, the server compiles them in memory as it starts.
 ENV NUMBA_CACHE_DIR=/opt/hmax/kernels
-RUN python -c 'from hmax.models.store import ModelStore as S; [S().load(name).warm_up() for name in S().names()]' \
+# The fixture stands for the models that you train.
+RUN python -c 'import hmax, sys; [hmax.load(path).warm_up() for path in sys.argv[1:]]' \
+        model_store/*.safetensors tests/fixtures/window-dictionary.safetensors \
     && chmod -R a+rX /opt/hmax/kernels
 
 FROM ${BASE_IMAGE}

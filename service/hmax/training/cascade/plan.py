@@ -30,7 +30,7 @@ _FREE_SPREAD = 0.2  # of log(width / height)
 
 # Around a tight crop there is only its mosaic. The verifier is kept from seeing that, and as the
 # first stage cannot be, the verifier gets more boxes to look at, and more say.
-_TIGHT_CELLS = {"quota": 0.1}
+_TIGHT_CELLS = {"quota": 0.1, "spare_squares": 160.0, "threshold": -1.0}
 _TIGHT_CROPS = {
     "context": 1.0,
     "share": 0.7,
@@ -86,9 +86,9 @@ def make_plan(dataset: Dataset, request: Request) -> Plan:
         longest_side=2.2,
         tile=768,
         tile_margin=64,
-        threshold=-1,
-        quota=0.04,
-        spare_squares=160,
+        threshold=-0.92,
+        quota=0.036,
+        spare_squares=120,
         sure=-0.2,
         nms=SoftNmsSpec(
             decay_iou=(0.3, 0.6), decay_ioa=(1, 1), floor=-1, vote_iou=0.6, vote_sharpness=4
@@ -101,7 +101,7 @@ def make_plan(dataset: Dataset, request: Request) -> Plan:
         largest_delta=0.6,
         share=0.5,
         refine_above=-0.55,
-        settled_delta=0.08,
+        settled_delta=0.11,
         settled_above=0,
         duplicate_iou=0.6,
         refined_share=0.7,

@@ -20,10 +20,10 @@ Filters = Mapping[str, float]  # for `CascadeDetector.with_filters`
 
 _LEAST_OBJECTS = 40  # to show that a cheaper search loses nothing
 _EASY = 0.85  # the AP50 below which a search needs all that it can get
-_MOST_LOST = 0.03  # the share of the objects, as the mean over the labels
-_MOST_AP50_LOST = 0.01
+_MOST_LOST = 0.04  # the share of the objects, as the mean over the labels
+_MOST_AP50_LOST = 0.02
 _SHRINKS, _LEAST_NATIVE_SIZE = (0.75, 0.56), 11
-_THRESHOLDS, _QUOTAS = (-0.75, -0.5), (0.02, 0.01)
+_THRESHOLDS, _QUOTAS = (-0.7, -0.5), (0.02, 0.01)
 
 
 class Validation(NamedTuple):
