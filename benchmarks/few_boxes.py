@@ -19,7 +19,9 @@ def compare(
     (label,) = dataset.labels
     boxes = sum(len(sample.objects(label)) for sample in dataset.samples)
 
-    def report(who: str, seconds: float, predictions: Sequence[ByLabel], least: float = 0.5) -> None:
+    def report(
+        who: str, seconds: float, predictions: Sequence[ByLabel], least: float = 0.5
+    ) -> None:
         scores = score_label(tests, predictions, label, least)
         print(
             f"{name} ({boxes} boxes), {who}: {seconds:.1f} s; AP50 {scores.ap50}; by default, "
