@@ -102,8 +102,8 @@ def test_each_label_has_its_own_threshold_until_the_slider_moves(page):
     expect(page.locator("#findings")).to_be_visible()
     by_default = page.locator(".box").count()
     assert "min_confidence" not in page.locator("#curl").text_content()
-    page.fill("#confidence", "1")
-    assert page.locator(".box").count() == 0 < by_default
+    page.fill("#confidence", "0")
+    assert page.locator(".box").count() > by_default > 0
     page.click("#own-thresholds")
     assert page.locator(".box").count() == by_default
     expect(page.locator("#confidence-value")).to_have_text("0.50")
