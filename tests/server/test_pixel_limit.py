@@ -14,6 +14,7 @@ FILES = [
     SHIPPED_FOLDER / "street.safetensors",
     SHIPPED_FOLDER / "street-ebim.safetensors",
     Path(__file__).parents[1] / "fixtures/window-paper.safetensors",
+    Path(__file__).parents[1] / "fixtures/window-dictionary.safetensors",
 ]
 BLANK = saved(Image.new("L", (640, 480)), "PNG")
 
@@ -27,7 +28,8 @@ def test_it_counts_what_a_search_enlarges_beyond_the_default(start, model_store,
     def post(query):
         return http.post(f"/v1/detect?{query}", content=BLANK)
 
-    assert "over the limit of 1;" in post("min_size=10").json()["detail"]
-    assert "over the limit of 1;" in post("max_size=12").json()["detail"]
+    assert "over the limit of 1;" in post("min_size=6").json()["detail"]
+    assert "over the limit of 1;" in post("max_size=8").json()["detail"]
+    assert "region lies outside" in post("region=-9,-9,0,0").json()["detail"]
     for query in ("", "min_size=200", "min_size=10&region=0,0,40,40", "min_size=5000"):
         assert post(query).status_code == 200, query

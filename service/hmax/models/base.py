@@ -85,6 +85,8 @@ class Model(ABC):
         if not (options.min_size or options.max_size or options.region):
             return width * height
         left, top, right, bottom = _searched_part(options, width, height)
+        if left == right or top == bottom:  # `find` refuses it
+            return width * height
         searched = self.searched_pixels(right - left, bottom - top, options)
         is_more = searched > max(width * height, self.searched_pixels(width, height, Options()))
         return searched if is_more else width * height
