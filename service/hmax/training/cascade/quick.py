@@ -18,8 +18,8 @@ from hmax.training.cascade.scenes import Scene
 from hmax.training.cascade.verdict import UNVALIDATED_THRESHOLD
 from hmax.training.request import Request
 
-_VIEWS, _CROPS = 100, 1200  # in each of the two rounds of mining
-_GUIDE_STEPS, _STEPS = 60, 280
+_VIEWS, _CROPS = 80, 900  # in each of the two rounds of mining
+_GUIDE_STEPS, _STEPS = 50, 220
 
 
 class QuickFit:
