@@ -87,7 +87,7 @@ def test_a_fixture_answers_as_it_did(name):
     image, scores = ANSWERS[name]
     result = hmax.load(fixture(name)).detect(image)
     found = result.detections or result.labels
-    allowed = 0.05 if name in FORMAT_2 else 0.02  # OpenCV 4 warps to 1/32 of a pixel
+    allowed = 0.05 if name == "classifier-dictionary" else 0.02  # OpenCV 4 warps more coarsely
     assert [each.score for each in found] == pytest.approx(scores, abs=allowed)
     assert found[0].label == ("red" if image.ndim == 3 else "face")
 

@@ -85,8 +85,6 @@ class Model(ABC):
         if not (options.min_size or options.max_size or options.region):
             return width * height
         left, top, right, bottom = _searched_part(options, width, height)
-        if left == right or top == bottom:  # `find` refuses it
-            return width * height
         searched = self.searched_pixels(right - left, bottom - top, options)
         is_more = searched > max(width * height, self.searched_pixels(width, height, Options()))
         return searched if is_more else width * height
@@ -225,8 +223,6 @@ class Model(ABC):
         """`search` with `region` and `min_confidence` applied, and boxes in image pixels."""
         height, width = pixels.shape[:2]
         left, top, right, bottom = _searched_part(options, width, height)
-        if left >= right or top >= bottom:
-            raise OptionError(f"region lies outside the image, which is {width}×{height} pixels.")
 
         def placed(label: str, found: Detections) -> Detections:
             found = found.take(
@@ -259,11 +255,13 @@ class Model(ABC):
 
 
 def _searched_part(options: Options, width: int, height: int) -> tuple[int, int, int, int]:
-    """The region in whole pixels, cut to the image. It may be empty."""
+    """The region in whole pixels, cut to the image."""
     x_min, y_min, x_max, y_max = options.region or (0, 0, width, height)
     left, top = max(math.floor(x_min), 0), max(math.floor(y_min), 0)
     right, bottom = min(math.ceil(x_max), width), min(math.ceil(y_max), height)
-    return left, top, max(right, left), max(bottom, top)
+    if left >= right or top >= bottom:
+        raise OptionError(f"region lies outside the image, which is {width}×{height} pixels.")
+    return left, top, right, bottom
 
 
 def _shortest(value: float) -> float:
