@@ -47,11 +47,11 @@ def plan_targets(paths: Sequence[str], folder: Path) -> dict[str, Path]:
                 f"--draw would write over originals in {parent}; name another folder."
             )
     for target in targets.values():
-        _check_replaceable(target)
+        check_replaceable(target)
     return targets
 
 
-def _check_replaceable(target: Path) -> None:
+def check_replaceable(target: Path) -> None:
     if os.path.lexists(target) and _subject_of(target) is None:
         raise OptionError(
             f"--draw would replace {target}, which hmax did not draw; "
@@ -91,7 +91,7 @@ def _drawing(target: Path, item: Item) -> Iterator[Path]:
         yield draft
         with draft.open("ab") as stream:
             stream.write(_signature(stream.tell()) + _subject(item))
-        _check_replaceable(target)
+        check_replaceable(target)
 
 
 def _suffix(source: Path) -> str:
@@ -100,6 +100,19 @@ def _suffix(source: Path) -> str:
     if source.suffix.lower() in (*_JPEG_SUFFIXES, ".png"):
         return source.suffix
     return ".jpg" if source.suffix.lower() in _PHOTO_SUFFIXES else ".png"
+
+
+def _picture(item: Item, labels: Sequence[str]) -> Image.Image:
+    picture = Image.fromarray(read_rgb(item.path if item.content is None else item.content))
+    found = [Detection(**fields) for fields in (item.line or {})["detections"]]
+    draw_detections(picture, found, labels)
+    return picture
+
+
+def draw_image(item: Item, target: Path, labels: Sequence[str]) -> None:
+    picture = _picture(item, labels)
+    with _drawing(target, item) as draft:
+        picture.save(draft, quality=90, compress_level=3)
 
 
 def annotate(
@@ -113,12 +126,9 @@ def annotate(
             return replace(item, content=None)
         if item.is_resumed and not item.frame and _subject_of(target) == _subject(item):
             return item
-        picture = Image.fromarray(read_rgb(item.path if item.content is None else item.content))
-        draw_detections(picture, [Detection(**found) for found in item.line["detections"]], labels)
         if item.frame:
-            return replace(item, content=np.asarray(picture))
-        with _drawing(target, item) as draft:
-            picture.save(draft, quality=90, compress_level=3)
+            return replace(item, content=np.asarray(_picture(item, labels)))
+        draw_image(item, target, labels)
         return item
 
     for path, group in groupby(parallel_stream(draw, items), lambda item: item.path):

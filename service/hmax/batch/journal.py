@@ -85,9 +85,10 @@ class Journal:
                 self._notes.add(image, fingerprint_of(item.path, known))
                 yield item
 
-    def append(self, line: Line) -> None:
+    def append(self, line: Line, is_file: bool = True) -> None:
+        image = self._notes.spelling(line["image"]) if is_file else line["image"]
         with writing(self._path):
-            self._stream.write(_encode(line | {"image": self._notes.spelling(line["image"])}))
+            self._stream.write(_encode(line | {"image": image}))
             self._stream.flush()
 
     def restore_order(self) -> None:

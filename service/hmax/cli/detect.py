@@ -13,7 +13,9 @@ from hmax.cli.common import (
     require_extra,
     set_up,
 )
+from hmax.errors import OptionError
 from hmax.results import Options
+from hmax.video.addresses import is_live, public_name, scheme_of
 
 
 def _option(field: str, metavar: str, *aliases: str) -> Any:
@@ -26,7 +28,11 @@ def _option(field: str, metavar: str, *aliases: str) -> Any:
 def detect(
     images: Annotated[
         list[str],
-        typer.Argument(metavar="IMAGE_OR_FOLDER...", help="Images, videos, or folders of images."),
+        typer.Argument(
+            metavar="SOURCE...",
+            help="Images, videos, folders of images, or one camera: its number, or an rtsp:// or "
+            "http:// URL.",
+        ),
     ],
     model: ModelOption = None,
     min_confidence: Annotated[float | None, _option("min_confidence", "C")] = None,
@@ -58,7 +64,7 @@ def detect(
     model_store: ModelStoreOption = None,
     threads: ThreadsOption = None,
 ) -> None:
-    """Find objects in images and videos, and print the results in input order."""
+    """Find objects in images, videos or a live camera, and print the results in input order."""
     options = Options.checked(
         min_confidence=min_confidence,
         max_detections=max_detections,
@@ -67,6 +73,14 @@ def detect(
         min_size=min_size,
         max_size=max_size,
     )
+    camera = next(filter(is_live, images), None)
+    if camera and scheme_of(camera) is None and len(images) > 1:
+        camera = None  # among files, a number is a missing one
+    if camera and (len(images) > 1 or output_format != "jsonl" or scheduler):
+        raise OptionError(
+            f"{public_name(camera)} is a live source, which has no end: search it alone, "
+            "with no --format or --scheduler."
+        )
     if scheduler:
         require_extra("cluster", "distributed", "--scheduler")
     detector = load_model(set_up(model_store, threads), model)
@@ -75,5 +89,9 @@ def detect(
     from hmax.cli.batch import Batch
 
     search = Search(detector, detector.resolve(options), clip=output_format != "uiuc")
-    if not Batch(search, output_format, output, draw, every, scheduler).run(images):
+    if camera:
+        from hmax.cli.watch import watch
+
+        watch(search, camera, output, draw, every)
+    elif not Batch(search, output_format, output, draw, every, scheduler).run(images):
         raise typer.Exit(1)

@@ -1,1 +1,1 @@
-"""Reading and writing video files."""
+"""Video files and live cameras."""

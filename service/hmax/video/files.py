@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 from hmax.errors import ImageError
 from hmax.images.files import open_path
 from hmax.video.containers import is_cut_off
+from hmax.video.opencv import quiet_opencv
 
 _SUFFIXES = ".mp4 .m4v .mov .mkv .webm .avi .mpg .mpeg .ts .mts .wmv .flv .3gp .ogv .mjpeg .h264"
 _USUAL_RATE = 25.0
@@ -36,7 +36,7 @@ def is_video(path: str) -> bool:
 def read_frames(path: str, every: int) -> Iterator[tuple[Frame, NDArray[np.uint8], float]]:
     """Every so many frames, each with its upright RGB pixels and the share of the video read."""
     open_path(path).close()
-    cv2 = _opencv()
+    cv2 = quiet_opencv()
     capture = cv2.VideoCapture(_file_name(path), cv2.CAP_FFMPEG)
     try:
         capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
@@ -72,7 +72,7 @@ def writing_video(
     path: Path, size: tuple[int, int], rate: float
 ) -> Iterator[Callable[[NDArray[np.uint8]], None]]:
     """Gives a function that adds an RGB frame to an MPEG-4 file. Raises OSError if that fails."""
-    cv2 = _opencv()
+    cv2 = quiet_opencv()
     path.touch()  # where this fails, it says why
     rate = max(round(rate, 2), 0.01)  # MPEG-4 cannot state a finer one
     name, codec = _file_name(path), cv2.VideoWriter.fourcc(*"mp4v")
@@ -106,12 +106,3 @@ def _file_name(path: str | Path) -> str:
     except UnicodeError:  # OpenCV would crash
         raise ImageError(f"{path} has a name that is not UTF-8; rename it.") from None
     return name
-
-
-def _opencv() -> ModuleType:
-    """Imported only for video. Its own messages are silenced, since ours name the file."""
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
-    import cv2
-
-    return cv2
