@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from faster_coco_eval import COCO, COCOeval_faster
 
-from benchmarks.subsets import only_heights, only_images_with
+from benchmarks.subsets import only_images_with
 from hmax.datasets import Sample
 from hmax.detections import Detections
 from hmax.evaluation.detection import score_label
@@ -105,7 +105,7 @@ def test_accuracy_at_equal_error(scores, accuracy):
 
 
 def test_subsets_narrow_what_is_scored():
-    samples, predictions = [sample(A, B), sample()], [found((B, 0.5)), found((A, 0.9))]
-    narrowed = only_images_with(only_heights(samples, 50, 100), "car")
-    assert match(samples, predictions, "car").ap50 < 0.3
+    samples, predictions = [sample(B), sample()], [found((B, 0.5)), found((A, 0.9))]
+    narrowed = only_images_with(samples, "car")
+    assert match(samples, predictions, "car").ap50 == 0.5
     assert match(narrowed, predictions, "car").ap50 == 1

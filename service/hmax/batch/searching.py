@@ -24,8 +24,9 @@ class Search:
         """An item's result, or its error."""
         start = perf_counter()
         try:
-            pixels = self.model.read(item.path if item.content is None else item.content)
-            result = self.model.detect_decoded(pixels, self.options, start, self.clip)
+            source = item.path if item.content is None else item.content
+            image = self.model.decode(source, self.options)
+            result = self.model.detect_decoded(image, self.options, start, self.clip)
         except HmaxError as error:
             return item.place | {"error": str(error).replace(UNNAMED_FILE, item.path, 1)}
         except MemoryError:

@@ -13,7 +13,7 @@ from hmax.threads import parallel_map
 def predict(model: Model, samples: Sequence[Sample], **options: Any) -> list[ByLabel]:
     """All that the model finds in each sample at any confidence, with `detect`'s other options."""
     checked = Options.checked(min_confidence=0, **options)
-    return parallel_map(lambda sample: model.find(model.read(sample.path), checked), samples)
+    return parallel_map(lambda sample: model.find(sample.path, checked), samples)
 
 
 def for_label(

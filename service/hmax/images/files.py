@@ -162,11 +162,15 @@ def upright_turn(image: Image.Image) -> Image.Transpose | None:
     return None
 
 
+def upright_size(image: Image.Image) -> tuple[int, int]:
+    width, height = image.size
+    return (height, width) if upright_turn(image) in _SIDEWAYS_TURNS else (width, height)
+
+
 def image_size(file: EncodedImage) -> tuple[int, int]:
     """Width and height of the upright image, from the header alone."""
     with open_image(file) as image:
-        width, height = image.size
-        return (height, width) if upright_turn(image) in _SIDEWAYS_TURNS else (width, height)
+        return upright_size(image)
 
 
 def inspect_image(file: EncodedImage) -> tuple[tuple[int, int], Image.Transpose | None]:

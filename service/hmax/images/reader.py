@@ -4,19 +4,28 @@ import math
 import os
 import sys
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFile
+from PIL.JpegImagePlugin import JpegImageFile
 
 from hmax.errors import ImageError
 from hmax.images.depth import opacity_to_8_bits, to_8_bits
-from hmax.images.files import EncodedImage, check_size, decoding, open_image, upright_turn
+from hmax.images.files import (
+    EncodedImage,
+    check_size,
+    decoding,
+    open_image,
+    upright_size,
+    upright_turn,
+)
 from hmax.types import Grey, Pixels
 
 ImageSource = EncodedImage | Image.Image | NDArray[Any]
 Mode = Literal["L", "RGB"]
+Reduction = Callable[[int, int], int]  # of an upright width and height
 
 _STRIP_PIXELS = 2**18
 _OTHER_BYTE_ORDER = {
@@ -26,6 +35,18 @@ _OTHER_BYTE_ORDER = {
 }
 
 
+class Decoded(NamedTuple):
+    """An upright image's pixels, which may be fewer than its width and height say."""
+
+    pixels: Pixels
+    width: int
+    height: int
+
+    @classmethod
+    def whole(cls, pixels: Pixels) -> Self:
+        return cls(pixels, pixels.shape[1], len(pixels))
+
+
 def read_grey(source: ImageSource) -> Grey:
     """Pixels of shape (height, width), as `read_pixels` gives them."""
     return read_pixels(source, colour=False)
@@ -33,35 +54,45 @@ def read_grey(source: ImageSource) -> Grey:
 
 def read_rgb(source: ImageSource) -> NDArray[np.uint8]:
     """A new array of shape (height, width, 3)."""
-    return _read(source, "RGB")
+    return _read(source, "RGB").pixels
 
 
 def read_pixels(source: ImageSource, colour: bool) -> Pixels:
     """RGB or grey. An array that is already so, writable and C-contiguous is not copied."""
+    return decode(source, colour).pixels
+
+
+def decode(source: ImageSource, colour: bool, reduction: Reduction | None = None) -> Decoded:
+    """As `read_pixels`, but a JPEG file is decoded up to `reduction` times smaller."""
     layout = np.dtype(np.uint8), 2 + colour, (3,) * colour
     if isinstance(source, np.ndarray) and (source.dtype, source.ndim, source.shape[2:]) == layout:
         check_size(source.shape[1], source.shape[0])
-        return np.require(source, requirements=["C", "W", "E"])
-    return _read(source, "RGB" if colour else "L")
+        return Decoded.whole(np.require(source, requirements=["C", "W", "E"]))
+    return _read(source, "RGB" if colour else "L", reduction)
 
 
-def _read(source: ImageSource, mode: Mode) -> NDArray[np.uint8]:
+def _read(source: ImageSource, mode: Mode, reduction: Reduction | None = None) -> Decoded:
     if isinstance(source, np.ndarray):
-        return _pixels(_from_array(source), mode)
+        return Decoded.whole(_pixels(_from_array(source), mode))
     if isinstance(source, Image.Image):
         check_size(*source.size)
         with decoding():
-            return _upright(_pixels(source, mode), upright_turn(source), mode)
+            return Decoded.whole(_upright(_pixels(source, mode), upright_turn(source), mode))
     if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
         raise ImageError(
             f"An image is a path, bytes, a PIL image or a numpy array, not {type(source).__name__}."
         )
     with open_image(source) as image:
-        image.draft(mode, None)  # a JPEG then decodes straight to grey
+        size = least = None
+        if reduction and isinstance(image, JpegImageFile):
+            times = min(reduction(*(size := upright_size(image))), *size)
+            least = image.width // times, image.height // times
+        image.draft(mode, least)  # a JPEG then decodes straight to grey
         pixels = _pixels(_at_full_depth(image), mode)
         turn = upright_turn(image)
     del image  # before turning makes another copy
-    return _upright(pixels, turn, mode)
+    pixels = _upright(pixels, turn, mode)
+    return Decoded(pixels, *size) if size else Decoded.whole(pixels)
 
 
 def _at_full_depth(image: ImageFile.ImageFile) -> Image.Image:

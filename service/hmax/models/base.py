@@ -16,9 +16,10 @@ from hmax.detections import ByLabel, Detections
 from hmax.errors import ModelFileError, OptionError
 from hmax.features.explanation import Explanation
 from hmax.files import write_atomically
-from hmax.images import ImageSource, read_pixels
+from hmax.images import Decoded, ImageSource, decode, read_pixels
 from hmax.models.card import ModelCard, ModelInfo
 from hmax.models.file import ModelFile, encode
+from hmax.models.scales import Growth
 from hmax.results import (
     MOST_DETECTIONS,
     Box,
@@ -38,6 +39,7 @@ class Model(ABC):
 
     sees_colour = False  # its `pixels` are RGB, and otherwise grey
     least_format = 1  # of a file that can hold its spec and arrays
+    growth: Growth | None = None
 
     def __init__(self, card: ModelCard) -> None:
         self._card, self._name = card, "unsaved"
@@ -148,7 +150,7 @@ class Model(ABC):
         """Compile or load the kernels now, so that the first real image does not wait."""
         shape = (240, 320, 3) if self.sees_colour else (240, 320)
         noise = np.random.default_rng(0).integers(0, 256, shape, dtype=np.uint8)
-        self.detect_decoded(noise, Options(min_confidence=0), 0)
+        self.detect_decoded(Decoded.whole(noise), Options(min_confidence=0), 0)
         self.explain(noise, 0, (80, 60, 240, 180))
 
     def detect(
@@ -175,17 +177,27 @@ class Model(ABC):
             max_size=max_size,
         )
         start = time.perf_counter()
-        return self.detect_decoded(self.read(image), options, start)
+        return self.detect_decoded(self.decode(image, options), options, start)
 
     def read(self, image: ImageSource) -> Pixels:
         """The pixels that this model takes."""
         return read_pixels(image, self.sees_colour)
 
+    def decode(self, image: ImageSource, options: Options) -> Decoded:
+        """No more of the pixels than a search with these options needs."""
+
+        def reduction(width: int, height: int) -> int:
+            left, top, right, bottom = _searched_part(options, width, height)
+            area = (right - left) * (bottom - top)
+            return self.growth.reduction(options, area) if self.growth else 1
+
+        return decode(image, self.sees_colour, reduction)
+
     def detect_decoded(
-        self, pixels: Pixels, options: Options, start: float, clip: bool = True
+        self, image: Decoded, options: Options, start: float, clip: bool = True
     ) -> Result:
-        """`detect` for pixels whose decoding began at `perf_counter`'s `start`."""
-        by_label = self.find(pixels, options, clip)
+        """`detect` for an image whose decoding began at `perf_counter`'s `start`."""
+        by_label = self._find(image, options, clip)
         labels = [label for label, found in by_label.items() for _ in range(len(found))]
         every = Detections.join(by_label.values())
         limit = MOST_DETECTIONS if options.max_detections is None else options.max_detections
@@ -211,18 +223,26 @@ class Model(ABC):
         return Result(
             model=self.name,
             model_version=self.version,
-            width=pixels.shape[1],
-            height=pixels.shape[0],
+            width=image.width,
+            height=image.height,
             elapsed_ms=round(1000 * (time.perf_counter() - start), 2),
             detections=detections,
             truncated=len(every) > limit,
             labels=sorted(verdicts, key=lambda verdict: (-verdict.confidence, -verdict.score)),
         )
 
-    def find(self, pixels: Pixels, options: Options, clip: bool = True) -> ByLabel:
+    def find(self, image: ImageSource, options: Options, clip: bool = True) -> ByLabel:
         """`search` with `region` and `min_confidence` applied, and boxes in image pixels."""
-        height, width = pixels.shape[:2]
+        return self._find(self.decode(image, options), options, clip)
+
+    def _find(self, image: Decoded, options: Options, clip: bool) -> ByLabel:
+        pixels, width, height = image
         left, top, right, bottom = _searched_part(options, width, height)
+        steps = np.array([width / pixels.shape[1], height / len(pixels)] * 2)
+        if self.growth:
+            area = (right - left) * (bottom - top)
+            options = self.growth.sized(options, area, float(steps.max()))
+            left, top, right, bottom = np.rint((left, top, right, bottom) / steps).astype(int)
 
         def placed(label: str, found: Detections) -> Detections:
             found = found.take(
@@ -230,7 +250,8 @@ class Model(ABC):
             )
             if not len(found):
                 return found
-            boxes = (found.boxes + np.array([left, top] * 2, np.float32)).astype(float).round(2)
+            boxes = (found.boxes + np.array([left, top] * 2, np.float32)).astype(float)
+            boxes = (boxes * steps).round(2)
             return replace(found, boxes=boxes.clip(0, [width, height] * 2) if clip else boxes)
 
         part = np.ascontiguousarray(pixels[top:bottom, left:right])

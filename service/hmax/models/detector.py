@@ -68,6 +68,7 @@ class Detector(Model, Generic[Part]):
         }
 
     def searched_pixels(self, width: int, height: int, options: Options) -> float:
+        options = self.growth.sized(options, width * height) if self.growth else options
         plan = self._plan_for(width, height, options)
         return max(scales.pixels(width, height) for scales in plan.values())
 

@@ -3,7 +3,11 @@
 import math
 from typing import NamedTuple
 
+from pydantic import Field
+
 from hmax.errors import TooLargeError
+from hmax.records import Spec
+from hmax.results import Options
 from hmax.settings import MAX_PIXELS
 
 
@@ -24,6 +28,40 @@ class SizeRange(NamedTuple):
     def start(self, default: float, headroom: float = 1) -> float:
         """The size to search from: by default, at least `headroom` times below `high`."""
         return self.low or min(default, self.limits[1] / headroom)
+
+
+class Growth(Spec):
+    """A default smallest size that grows with the image, so that a large one needs few pixels.
+
+    Attributes:
+        min_size, area: At this area the default is this size, and it grows as a power of the area.
+            No image is decoded smaller than this area.
+        least_size: The default never falls below this.
+        sharp_size: The smallest object keeps this size in the pixels that are decoded.
+    """
+
+    min_size: float = Field(ge=1)
+    area: float = Field(ge=10_000)
+    power: float = Field(ge=0, le=0.5)
+    least_size: float = Field(ge=1)
+    sharp_size: float = Field(ge=8)
+
+    def smallest(self, options: Options, area: float) -> float:
+        grown = max(self.min_size * (area / self.area) ** self.power, self.least_size)
+        return SizeRange(options.min_size, options.max_size).start(grown, headroom=2)
+
+    def sized(self, options: Options, area: float, step: float = 1) -> Options:
+        """For a search of this area, with sizes in pixels that are `step` times as wide."""
+        low, high = (
+            self.smallest(options, area) / step,
+            options.max_size and options.max_size / step,
+        )
+        return options.model_copy(update={"min_size": low, "max_size": high})
+
+    def reduction(self, options: Options, area: float) -> int:
+        """How many times smaller the image may be decoded."""
+        most = self.smallest(options, area) / self.sharp_size, math.sqrt(area / self.area)
+        return max(int(min(most)), 1)
 
 
 class Scales(NamedTuple):

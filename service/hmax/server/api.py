@@ -53,6 +53,7 @@ def add_routes(app: FastAPI, service: Service, access: Access) -> None:
                 image,
                 options,
                 lambda pixels, _: as_json(explain_box(model, pixels, query)),
+                model.read,
             )
 
     @app.get(

@@ -8,13 +8,14 @@ import math
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from functools import partial
 from time import perf_counter
 from typing import Any, TypeVar
 
 from fastapi import Request
 
 from hmax.errors import TooLargeError
-from hmax.images import image_size
+from hmax.images import Decoded, image_size
 from hmax.models.base import Model
 from hmax.models.store import ModelStore
 from hmax.results import Options, Result
@@ -24,8 +25,8 @@ from hmax.server.tracing import trace_of
 from hmax.server.uploads import Receiver, Upload, unpack
 from hmax.server.workers import Workers
 from hmax.threads import thread_count
-from hmax.types import Pixels
 
+Picture = TypeVar("Picture")
 Output = TypeVar("Output")
 
 # Up to this size, even a body of junk is parsed in a few milliseconds.
@@ -65,10 +66,11 @@ class Service:
     ) -> Result:
         options = model.resolve(options)
 
-        def search(pixels: Pixels, start: float) -> Result:
-            return model.detect_decoded(pixels, options, start)
+        def search(decoded: Decoded, start: float) -> Result:
+            return model.detect_decoded(decoded, options, start)
 
-        return await self.run(request, model, image, options, search)
+        decode = partial(model.decode, options=options)
+        return await self.run(request, model, image, options, search, decode)
 
     async def run(
         self,
@@ -76,10 +78,10 @@ class Service:
         model: Model,
         image: bytes,
         options: Options,
-        search: Callable[[Pixels, float], Output],
-        decode: Callable[[bytes], Pixels] | None = None,
+        search: Callable[[Picture, float], Output],
+        decode: Callable[[bytes], Picture],
     ) -> Output:
-        """Queue `search`, a function of the pixels and of the time when decoding began."""
+        """Queue `search`, a function of what `decode` gives and of the time when decoding began."""
         pixels = model.workload(*await self._parse(image_size, image), options)
         if pixels > self.settings.max_megapixels * 1e6:
             raise TooLargeError(
@@ -91,7 +93,7 @@ class Service:
 
         def job() -> Output:
             start = perf_counter()
-            picture = (decode or model.read)(image)
+            picture = decode(image)
             decoded = perf_counter()
             output = search(picture, start)
             end = perf_counter()

@@ -39,7 +39,8 @@ class CascadeDetector(Detector[Verifier[Any]]):
     ) -> None:
         super().__init__(card, calibrations, verifiers)
         self.proposer, self.sees_colour = proposer, proposer.sees_colour
-        self.least_format = 2 if isinstance(proposer, CellProposer) else 1
+        if isinstance(proposer, CellProposer):
+            self.least_format, self.growth = 2, proposer.spec.growth
 
     def plan(
         self, width: int, height: int, label_ids: Sequence[int], sizes: SizeRange

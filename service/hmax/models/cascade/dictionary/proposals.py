@@ -16,7 +16,7 @@ from hmax.kernels.jit import kernel
 from hmax.models.cascade.stages import Proposals, Proposer
 from hmax.models.detector import ScalePlan
 from hmax.models.nms import SoftNmsSpec, decay_and_vote, nms
-from hmax.models.scales import Scales, SizeRange, pixel_limit
+from hmax.models.scales import Growth, Scales, SizeRange, pixel_limit
 from hmax.records import Spec
 from hmax.threads import parallel_map
 from hmax.types import Array, Boxes, Floats, Pixels
@@ -54,6 +54,7 @@ class CellSpec(Spec):
     output: int
     cell: Literal[8] = 8
     min_size: float = Field(ge=1)
+    growth: Growth | None = None
     native_size: float = Field(ge=4, le=1000)
     least_size: float = Field(ge=1, le=1000)
     level_ratio: float = Field(ge=1.2, le=8)
