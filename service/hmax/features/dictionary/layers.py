@@ -90,11 +90,18 @@ def gather_patches(source: Map, shape: Shape, side: int, step: int, row: int, ou
     """The patches of one output row, one after the other. Both arrays have a vector to spare."""
     rows, columns, channels = shape
     run, lead, zero = side * channels, overhang(side, step), splat(0)
+    top = row * step - lead
+    is_narrow = run <= LANES and 0 <= top <= rows - side  # as S1's patches are
     for column in range(-(-columns // step)):
         left = column * step - lead
+        if is_narrow and 0 <= left <= columns - side:
+            at, to = (top * columns + left) * channels, column * side * run
+            for down in range(side):
+                store(out, to + down * run, load(source, at + down * columns * channels))
+            continue
         start, end = max(-left, 0) * channels, min(columns - left, side) * channels
         for down in range(side):
-            y, to = row * step - lead + down, (column * side + down) * run
+            y, to = top + down, (column * side + down) * run
             at = (y * columns + left) * channels
             if not 0 <= y < rows or start > 0:
                 for lane in range(0, run, LANES):
