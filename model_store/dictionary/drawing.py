@@ -19,10 +19,10 @@ def plain_ground(side: int, swatch: Swatch, rng: Generator) -> Pixels:
     """A surface with little on it: a faint or blurred photo, with grain and at times print."""
     small = int(side / 2 ** rng.uniform(0, 4))
     photo = cv2.resize(swatch(small, small), (side, side), interpolation=cv2.INTER_CUBIC)
-    ground = _colour(rng) + (photo - photo.mean((0, 1))) * rng.random() ** 2 * 0.6
+    ground = any_colour(rng) + (photo - photo.mean((0, 1))) * rng.random() ** 2 * 0.6
     ground = _grainy(ground, rng).clip(0, 255).astype(np.uint8)
     if rng.random() < 0.2:
-        _print(ground[: rng.integers(8, side)], rng)
+        print_on(ground[: rng.integers(8, side)], rng)
     return ground
 
 
@@ -59,7 +59,7 @@ def draw_objects(image: Pixels, swatch: Swatch, rng: Generator) -> tuple[Boxes, 
             part = np.s_[max(top - 8, 0) : top + tall + 8, max(left - 8, 0) : left + wide + 8]
             alpha, under = cv2.GaussianBlur(mask[part], (0, 0), softness)[..., None], image[part]
             if paint is None:
-                over = under + stain + roughness * _noise(under.shape[1], len(under), rng)
+                over = under + stain + roughness * smooth_noise(under.shape[1], len(under), rng)
             else:
                 over = cv2.warpAffine(paint, move, (side, side), borderMode=cv2.BORDER_REPLICATE)
                 over, alpha = over[part].astype(np.float32), alpha * opacity
@@ -87,11 +87,13 @@ def _outline(width: int, height: int, rng: Generator) -> Array:
 def _paint(width: int, height: int, is_block: bool, swatch: Swatch, rng: Generator) -> Pixels:
     if rng.random() < (0.2 if is_block else 0.6):
         return swatch(width, height)
-    shaded = _colour(rng) + rng.uniform(0, 30) * _noise(width, height, rng, cell=max(width, height))
+    shaded = any_colour(rng) + rng.uniform(0, 30) * smooth_noise(
+        width, height, rng, cell=max(width, height)
+    )
     paint = _grainy(shaded, rng).clip(0, 255).astype(np.uint8)
-    ink = _colour(rng).tolist()
+    ink = any_colour(rng).tolist()
     if rng.random() < (0.7 if is_block else 0.15):
-        _print(paint, rng)
+        print_on(paint, rng)
     if rng.random() < 0.3:
         paint[:: rng.integers(3, 20)] = ink
     if rng.random() < 0.3:
@@ -99,7 +101,7 @@ def _paint(width: int, height: int, is_block: bool, swatch: Swatch, rng: Generat
     return paint
 
 
-def _print(paper: Pixels, rng: Generator) -> None:
+def print_on(paper: Pixels, rng: Generator) -> None:
     """Lines of random letters, of any size down to a grey blur."""
     tall = 2 ** rng.uniform(1, 4.5)
     zoom = max(10 / tall, 1)
@@ -112,15 +114,15 @@ def _print(paper: Pixels, rng: Generator) -> None:
     paper[...] = paper + share * ((0.0 if paper.mean() > 110 else 255.0) - paper)
 
 
-def _colour(rng: Generator) -> Array:
+def any_colour(rng: Generator) -> Array:
     return np.float32(rng.uniform(0, 270) + rng.normal(0, 60 * rng.random(), 3)).clip(0, 255)
 
 
-def _noise(width: int, height: int, rng: Generator, cell: float = 0) -> Array:
+def smooth_noise(width: int, height: int, rng: Generator, cell: float = 0) -> Array:
     cell = cell or 2 ** rng.uniform(0, 3)
     coarse = rng.standard_normal((int(height / cell) + 2, int(width / cell) + 2), np.float32)
     return cv2.resize(coarse, (width, height), interpolation=cv2.INTER_CUBIC)[..., None]
 
 
 def _grainy(surface: Array, rng: Generator) -> Array:
-    return surface + 12 * rng.random() ** 2 * _noise(surface.shape[1], len(surface), rng)
+    return surface + 12 * rng.random() ** 2 * smooth_noise(surface.shape[1], len(surface), rng)

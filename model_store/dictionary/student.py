@@ -1,7 +1,7 @@
 """The dictionary's layers with real weights, in PyTorch, and their export to fixed point."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -17,6 +17,7 @@ Start = tuple[Tensor, Tensor]  # weights and biases
 
 _LARGEST_POOL_WEIGHT = 3.99
 _PIXEL_RANGE = 64  # grey levels to a real 1
+UNIT = PEAK // 8  # of the maps of fixed-point layers that a student takes over
 
 
 def as_input(images: Tensor) -> Tensor:
@@ -47,6 +48,21 @@ class Student(nn.Module):
         self.channels = [COLOURS]
         self.learned = nn.ModuleDict()
 
+    @classmethod
+    def of(cls, layers: Sequence[Layer]) -> Self:
+        """The same layers with real weights. A map's real 1 is their `UNIT`."""
+        student = cls()
+        for spec, weights, biases in layers:
+            start, gain = 1, 2.0**-spec.shift
+            if weights.size:
+                is_match = spec.operation == "match"
+                real = weights * gain * (1 if spec.source else PIXEL_UNIT * _PIXEL_RANGE / UNIT)
+                real = real.reshape(spec.side, spec.side, -1, spec.channels).transpose(3, 2, 0, 1)
+                offsets = (biases * gain - 0.5 if is_match else biases * gain * 2**15) / UNIT
+                start = torch.tensor(real).float().contiguous(), torch.tensor(offsets).float()
+            student.add(start=start, **spec.model_dump())
+        return student
+
     def add(self, operation: str, start: Start | float = 1, **fields: Any) -> int:
         """Add a layer, by default on the last map, and give the number of its map.
 
@@ -65,6 +81,13 @@ class Student(nn.Module):
         self.specs.append(spec)
         self.channels.append(spec.channels)
         return len(self.specs)
+
+    def replace(self, index: int, start: Start) -> None:
+        """A layer's weights and biases, by those of any number of channels."""
+        weights, biases = start
+        self.learned[str(index)] = _Weights(weights.contiguous(), biases)
+        self.specs[index] = self.specs[index].model_copy(update={"channels": len(biases)})
+        self.channels[index + 1] = len(biases)
 
     def forward(self, maps: dict[int, Tensor], last: int | None = None) -> dict[int, Tensor]:
         """The given maps, such as {0: `as_input`}, and those after them up to `last`."""
@@ -96,8 +119,13 @@ class Student(nn.Module):
             own.gain[:] = gain * (0.5 if spec.adds else 1)
 
     @torch.no_grad()
-    def export(self, batches: Iterable[Tensor]) -> tuple[list[Layer], list[np.ndarray]]:
-        """The layers in fixed point, scaled to the values that these images give, and the units."""
+    def export(
+        self, batches: Iterable[Tensor], fixed: Mapping[int, np.ndarray] = {}
+    ) -> tuple[list[Layer], list[np.ndarray]]:
+        """The layers in fixed point, and each map's units.
+
+        Those that are not `fixed` are scaled to the values that these images give.
+        """
         peaks = [np.zeros(channels) for channels in self.channels]
         for images in batches:
             for index, values in self({0: as_input(images)}).items():
@@ -112,6 +140,7 @@ class Student(nn.Module):
             peak = np.max([peaks[at] for at, other in enumerate(groups) if other == group], axis=0)
             units.append(PEAK / np.maximum(peak, peak.mean() / 2))
         units[0] = np.full(COLOURS, PIXEL_UNIT * _PIXEL_RANGE)
+        units = [fixed.get(index, own) for index, own in enumerate(units)]
         for index, spec in enumerate(self.specs):
             if spec.operation == "weighted_pool":  # one large weight would coarsen all channels
                 largest = self.learned[str(index)].weights.abs().amax((1, 2, 3)).numpy()

@@ -9,25 +9,22 @@ from hmax import boxes as geometry
 from hmax.features.dictionary.layers import Map
 from hmax.features.dictionary.network import Network
 from hmax.features.dictionary.resampling import crop_transforms
-from hmax.models.cascade.dictionary.proposals import BOX_OUTPUTS, CELL, OUTPUT_UNIT, decode_cells
+from hmax.models.cascade.dictionary.proposals import BOX_OUTPUTS, OUTPUT_UNIT, decode_cells
 from hmax.models.nms import nms
 from hmax.training.cascade.heads import LOGIT_A_SCORE, crop_rows
 from hmax.training.cascade.plan import Plan
 from hmax.training.cascade.rows import Rows
+from hmax.training.cascade.truth import Truth
 from hmax.training.cascade.views import View, occluded, relit
-from hmax.training.data.cells import nearest_boxes
 from hmax.training.data.sampling import round_at_random
-from hmax.types import Array, Boxes, Floats, Mask
+from hmax.types import Boxes, Floats
 
-_MOSTLY_SEEN, _BARELY_SEEN = 0.6, 0.25  # shares of an object in the view
 _EASY_CELLS = 0.06  # the share of the background that is kept whatever its score
 _HARD_CELLS = 8  # adds to that share, times a power of the cell's chance of being an object
 _NEAR_CROPS, _PROPOSED_CROPS = 0.55, 1.05  # at most, for each of `crops_a_view`
-_SAME_OBJECT = 0.7  # the IoU of two labels' boxes
 _LOWEST_PROPOSAL = -1.3
 _JITTER = 0.2 * np.array([0.7, 0.7, 1.2, 1.2])
 _PARTS = 0.1  # of the crops near objects
-_NEAR_IOU, _RIGHT_IOU = 0.3, 0.75  # between them a crop's target rises from 0 to 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +46,7 @@ class Miner:
         self, view: View, label: str | None, scene: int, rng: np.random.Generator
     ) -> tuple[Rows, Rows | None]:
         """The rows of cells and of crops. The view was made for an object of `label`."""
-        truth = _Truth(view, self.plan)
+        truth = Truth(view, self.plan)
         pixels = relit(occluded(view.pixels(), truth.seen[truth.is_learned], rng), rng)
         maps = [each[0] for each in self.cell_network.run(pixels[None])]
         outputs = maps.pop() if self.has_head else None
@@ -65,20 +62,13 @@ class Miner:
         self,
         maps: Sequence[Map],
         outputs: Map | None,
-        truth: "_Truth",
+        truth: Truth,
         scene: int,
         rng: np.random.Generator,
     ) -> Rows:
         rows, columns, _ = maps[0].shape
-        nearest, distances = nearest_boxes(truth.seen, rows, columns)
-        is_learned, is_unsure = (
-            np.append(mask, False)[nearest] for mask in (truth.is_learned, truth.is_unsure)
-        )
-        is_object = is_learned & (distances < 1)
-        closeness = np.exp(-(distances**2)) * is_object
-        # An object of many cells counts for more than one of few, but not in proportion.
-        weights = closeness / np.sqrt(np.bincount(nearest + 1, closeness)[nearest + 1] + 1e-6)
-        chances = np.full(len(nearest), _EASY_CELLS if self.has_head else 3 * _EASY_CELLS)
+        cells = truth.cells(rows, columns)
+        chances = np.full(rows * columns, _EASY_CELLS if self.has_head else 3 * _EASY_CELLS)
         if outputs is not None:
             best = (
                 outputs[..., BOX_OUTPUTS : BOX_OUTPUTS + len(self.plan.labels)].max(axis=2).ravel()
@@ -87,9 +77,9 @@ class Miner:
                 _HARD_CELLS
                 * (1 + np.exp(-LOGIT_A_SCORE / OUTPUT_UNIT * best.astype(float))) ** -1.5
             )
-        chances[(distances < 2) & ~is_object] += 0.1
-        chances = np.where(is_object, 3 * weights, chances).clip(max=1)
-        chances[is_unsure & (distances < 1.5)] = 0
+        chances[(cells.distances < 2) & ~cells.is_object] += 0.1
+        chances = np.where(cells.is_object, 3 * cells.weights, chances).clip(max=1)
+        chances[cells.is_unsure] = 0
         kept = np.flatnonzero(rng.random(len(chances)) < chances)
 
         row, column = np.divmod(kept, columns)
@@ -97,13 +87,8 @@ class Miner:
         features = np.hstack(
             [each[row >> step, column >> step] for each, step in zip(maps, steps, strict=False)]
         )
-        centres = (np.column_stack([column, row]) + 0.5) * CELL
-        scores = truth.unknown_at(np.hstack([centres - 1, centres + 1]))
-        boxes, on = np.full((len(kept), 4), np.nan, np.float32), is_object[kept]
-        objects = truth.seen[nearest[kept[on]]]
-        boxes[on] = (objects - np.tile(centres[on], 2)) * [-1, -1, 1, 1]
-        scores[on] = np.where(truth.overlaps(objects, truth.seen) > _SAME_OBJECT, 1, truth.unknown)
-        shares = np.where(on, weights[kept], 1) / chances[kept]
+        scores, boxes = truth.cell_targets(cells, kept)
+        shares = np.where(cells.is_object, cells.weights, 1)[kept] / chances[kept]
         return Rows(
             features,
             scores.astype(np.float16),
@@ -112,7 +97,7 @@ class Miner:
             np.full(len(kept), scene),
         )
 
-    def _near_objects(self, truth: "_Truth", label: str | None, rng: np.random.Generator) -> Boxes:
+    def _near_objects(self, truth: Truth, label: str | None, rng: np.random.Generator) -> Boxes:
         """Half are of the label that the view is for, so that a rare one gets its share."""
         if not truth.is_learned.any():
             return np.empty((0, 4), np.float32)
@@ -120,17 +105,9 @@ class Miner:
         weights = truth.is_learned / truth.is_learned.sum() + own / max(own.sum(), 1)
         count = round_at_random(_NEAR_CROPS * self.crops_a_view, rng)
         objects = rng.choice(truth.seen, count, p=weights / weights.sum())
-        spreads = rng.uniform(0.2, 1.3, (count, 1)) * _JITTER
-        deltas = rng.normal(0, spreads)
-        # Some are only a part of the object, which the first stage may take for a whole one.
-        is_part = rng.random(count) < _PARTS
-        shares = rng.uniform(0.35, 0.75, (count, 1)) ** rng.uniform(0.3, 1.3, (count, 2))
-        parts = np.hstack([(1 - shares) * rng.uniform(-0.6, 0.6, (count, 2)), np.log(shares)])
-        deltas[is_part] = parts[is_part]
-        deltas[:, 3] += (1 - self.plan.stretch) * (deltas[:, 2] - deltas[:, 3])
-        return geometry.decode_deltas(objects, deltas)
+        return boxes_near(objects, self.plan.stretch, rng)
 
-    def _proposed(self, outputs: Map | None, truth: "_Truth", rng: np.random.Generator) -> Boxes:
+    def _proposed(self, outputs: Map | None, truth: Truth, rng: np.random.Generator) -> Boxes:
         """What the first stage would pass on, most of it false."""
         if outputs is None:
             return np.empty((0, 4), np.float32)
@@ -146,7 +123,7 @@ class Miner:
         chances = weights * wanted / (weights.sum() + 1)
         return np.asarray(boxes[kept[rng.random(len(kept)) < chances]])
 
-    def _crops(self, boxes: Boxes, truth: "_Truth", scene: int, rng: np.random.Generator) -> Rows:
+    def _crops(self, boxes: Boxes, truth: Truth, scene: int, rng: np.random.Generator) -> Rows:
         spec, view = self.plan.crops, truth.view
         backs = view.back[:, :2] @ crop_transforms(spec.areas(boxes), spec.side)
         backs[:, :, 2] += view.back[:, 2]
@@ -154,15 +131,7 @@ class Miner:
         crops = [view.image.octaves.warp(back, spec.side, spec.side) for back in backs]
         crops = [relit(occluded(crop, whole, rng), rng) for crop in crops]
         features = crop_rows(self.crop_network.run(np.stack(crops)))
-
-        overlaps = truth.overlaps(boxes, view.boxes)
-        scores = ((overlaps - _NEAR_IOU) / (_RIGHT_IOU - _NEAR_IOU)).clip(0, 1)
-        scores = np.where(overlaps < 0.5, scores + truth.unknown_at(boxes), scores)
-        deltas, on = np.full((len(boxes), 4), np.nan, np.float32), overlaps.max(axis=1) > _NEAR_IOU
-        if on.any():
-            objects = view.boxes[truth.is_labelled]
-            nearest = objects[geometry.iou(boxes[on], objects).argmax(axis=1)]
-            deltas[on] = geometry.encode_deltas(boxes[on], nearest)
+        scores, deltas = truth.crop_targets(boxes)
         return Rows(
             features,
             scores.astype(np.float16),
@@ -172,45 +141,14 @@ class Miner:
         )
 
 
-class _Truth:
-    """A view's boxes, and what each teaches.
-
-    Attributes:
-        seen: The boxes, cut to the view.
-        is_learned: The first stage should find it in this view.
-        is_unsure: It need not, but would not be wrong to.
-        unknown: (labels,) NaN for one that the image does not annotate, and otherwise 0.
-    """
-
-    def __init__(self, view: View, plan: Plan) -> None:
-        sample, spec = view.image.sample, plan.cells
-        self.view, self.seen = view, geometry.clip(view.boxes, view.width, view.height)
-        self._has_label = np.array(sample.labels, str)[:, None] == np.array(plan.labels)
-        self._ignored = sample.ignored
-        self.is_labelled: Mask = self._has_label.any(axis=1) & ~sample.ignored
-        self.unknown = np.array(
-            [0 if label in sample.annotated else np.nan for label in plan.labels]
-        )
-        share = geometry.areas(self.seen) / np.maximum(geometry.areas(view.boxes), 1e-9)
-        extents = spec.extents(geometry.wh(view.boxes))
-        fits = (0.5 * spec.least_size <= extents) & (extents <= 1.15 * spec.largest_size)
-        self.is_learned: Mask = self.is_labelled & fits & (share > _MOSTLY_SEEN)
-        is_near = (share > _BARELY_SEEN) & (extents < 1.5 * spec.largest_size)
-        self.is_unsure: Mask = self.is_labelled & is_near & ~self.is_learned
-        self.seen[share == 0] = -1000
-
-    def overlaps(self, boxes: Floats, objects: Floats) -> Array:
-        """(boxes, labels) the best IoU with an object of each label."""
-        best = np.zeros((len(self.unknown), len(boxes)), np.float32)
-        places, labels = np.nonzero(self._has_label & ~self._ignored[:, None])
-        np.maximum.at(best, labels, geometry.iou(objects[places], boxes))
-        return best.T
-
-    def unknown_at(self, boxes: Floats) -> Array:
-        """(boxes, labels) `unknown`, with NaN also on a label's ignored boxes."""
-        scores = np.tile(self.unknown.astype(np.float32), (len(boxes), 1))
-        if self._ignored.any():
-            ignored = self.view.boxes[self._ignored]
-            is_on = (geometry.ioa(boxes, ignored) > 0.5) | (geometry.iou(boxes, ignored) > 0.25)
-            scores[is_on @ self._has_label[self._ignored]] = np.nan
-        return scores
+def boxes_near(objects: Floats, stretch: float, rng: np.random.Generator) -> Boxes:
+    """One for each object, as far off as a proposal may be. `stretch` is `Plan.stretch`."""
+    count = len(objects)
+    deltas = rng.normal(0, rng.uniform(0.2, 1.3, (count, 1)) * _JITTER)
+    # Some are only a part of the object, which the first stage may take for a whole one.
+    is_part = rng.random(count) < _PARTS
+    shares = rng.uniform(0.35, 0.75, (count, 1)) ** rng.uniform(0.3, 1.3, (count, 2))
+    parts = np.hstack([(1 - shares) * rng.uniform(-0.6, 0.6, (count, 2)), np.log(shares)])
+    deltas[is_part] = parts[is_part]
+    deltas[:, 3] += (1 - stretch) * (deltas[:, 2] - deltas[:, 3])
+    return geometry.decode_deltas(objects, deltas)

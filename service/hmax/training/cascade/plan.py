@@ -28,6 +28,43 @@ _SLIPS, _MOST_BELOW_TRUSTED = 2, 4
 _USUAL_BOXES, _LEAST_EFFORT, _MOST_EFFORT = 130, 0.45, 3.5
 _FREE_SPREAD = 0.2  # of log(width / height)
 
+CELLS = CellSpec(
+    output=0,
+    min_size=_NATIVE_SIZE,
+    native_size=_NATIVE_SIZE,
+    least_size=_NATIVE_SIZE,
+    level_ratio=2.5,
+    finest_start=0.75,
+    level_start=_NATIVE_SIZE,
+    largest_size=112,
+    longest_side=2.2,
+    tile=768,
+    tile_margin=64,
+    threshold=-0.92,
+    quota=0.036,
+    spare_squares=120,
+    sure=-0.2,
+    nms=SoftNmsSpec(
+        decay_iou=(0.3, 0.6), decay_ioa=(1, 1), floor=-1, vote_iou=0.6, vote_sharpness=4
+    ),
+)
+CROPS = CropSpec(
+    output=0,
+    context=4 / 3,
+    mirror=True,
+    largest_delta=0.6,
+    share=0.5,
+    refine_above=-0.55,
+    settled_delta=0.11,
+    settled_above=0,
+    duplicate_iou=0.6,
+    refined_share=0.7,
+    listed_above=-1.7,
+    nms=SoftNmsSpec(
+        decay_iou=(0.25, 0.6), decay_ioa=(0.5, 1), floor=-1, vote_iou=0.6, vote_sharpness=4
+    ),
+)
+
 # Around a tight crop there is only its mosaic. The verifier is kept from seeing that, and as the
 # first stage cannot be, the verifier gets more boxes to look at, and more say.
 _TIGHT_CELLS = {"quota": 0.1, "spare_squares": 160.0, "threshold": -1.0}
@@ -74,42 +111,9 @@ def make_plan(dataset: Dataset, request: Request) -> Plan:
                 "mend those boxes, or add negatives."
             )
     min_size = _shared_min_size(samples, labels)
-    cells = CellSpec(
-        output=0,
-        min_size=min_size,
-        native_size=_NATIVE_SIZE,
-        least_size=min(min_size, _NATIVE_SIZE),
-        level_ratio=2.5,
-        finest_start=0.75,
-        level_start=_NATIVE_SIZE,
-        largest_size=112,
-        longest_side=2.2,
-        tile=768,
-        tile_margin=64,
-        threshold=-0.92,
-        quota=0.036,
-        spare_squares=120,
-        sure=-0.2,
-        nms=SoftNmsSpec(
-            decay_iou=(0.3, 0.6), decay_ioa=(1, 1), floor=-1, vote_iou=0.6, vote_sharpness=4
-        ),
-    )
-    crops = CropSpec(
-        output=0,
-        context=4 / 3,
-        mirror=request.mirror,
-        largest_delta=0.6,
-        share=0.5,
-        refine_above=-0.55,
-        settled_delta=0.11,
-        settled_above=0,
-        duplicate_iou=0.6,
-        refined_share=0.7,
-        listed_above=-1.7,
-        nms=SoftNmsSpec(
-            decay_iou=(0.25, 0.6), decay_ioa=(0.5, 1), floor=-1, vote_iou=0.6, vote_sharpness=4
-        ),
-    )
+    least_size = min(min_size, _NATIVE_SIZE)
+    cells = CELLS.model_copy(update={"min_size": float(min_size), "least_size": float(least_size)})
+    crops = CROPS.model_copy(update={"mirror": request.mirror})
     if _are_tight_crops(samples):
         cells, crops = cells.model_copy(update=_TIGHT_CELLS), crops.model_copy(update=_TIGHT_CROPS)
     boxes = sum(map(len, sides))

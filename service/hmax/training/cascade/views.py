@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Self
 
 import cv2
 import numpy as np
@@ -10,7 +11,7 @@ from hmax import boxes as geometry
 from hmax.models.scales import SizeRange
 from hmax.training.cascade.plan import Plan
 from hmax.training.data.cache import LabelledImage
-from hmax.types import Boxes, Floats, Pixels
+from hmax.types import Boxes, Floats, Integers, Pixels
 
 Subject = str | Floats | None  # of a view: an object of this label, this false box, or anything
 
@@ -42,6 +43,20 @@ class View:
     height: int
     boxes: Boxes
     is_turned: bool
+
+    @classmethod
+    def through(
+        cls, image: LabelledImage, linear: Floats, shift: Floats, sides: Integers, is_turned: bool
+    ) -> Self:
+        """The view of these sides in which the image's point p is at `linear` p + `shift`."""
+        boxes = geometry.clip(image.sample.boxes, image.sample.width, image.sample.height)
+        # A turned object's box is that of the ellipse in its own.
+        moved = geometry.from_cxcywh(
+            geometry.centres(boxes) @ linear.T + shift,
+            np.sqrt(geometry.wh(boxes) ** 2 @ linear.T**2),
+        )
+        back = cv2.invertAffineTransform(np.column_stack([linear, shift]))
+        return cls(image, np.asarray(back, float), int(sides[0]), int(sides[1]), moved, is_turned)
 
     def pixels(self) -> Pixels:
         return self.image.octaves.warp(self.back, self.width, self.height, not self.is_turned)
@@ -87,12 +102,7 @@ def random_view(
         place = sides / 2 + (sides - own) * rng.uniform(-0.55, 0.55, 2)
     corner = linear @ (centre - whole / 2) + full / 2 - place
     shift = full / 2 - corner.clip(0, np.maximum(full - sides, 0)) - linear @ whole / 2
-    # A turned object's box is that of the ellipse in its own.
-    moved = geometry.from_cxcywh(
-        geometry.centres(boxes) @ linear.T + shift, np.sqrt(geometry.wh(boxes) ** 2 @ linear.T**2)
-    )
-    back = cv2.invertAffineTransform(np.column_stack([linear, shift]))
-    return View(image, np.asarray(back, float), int(sides[0]), int(sides[1]), moved, is_turned)
+    return View.through(image, linear, shift, sides, is_turned)
 
 
 def _angle(plan: Plan, rng: np.random.Generator) -> tuple[float, bool]:
