@@ -4,7 +4,6 @@ made once can be scored against several subsets."""
 from collections.abc import Sequence
 from dataclasses import replace
 
-from hmax.boxes import wh
 from hmax.datasets import Sample
 
 
@@ -15,13 +14,4 @@ def only_images_with(samples: Sequence[Sample], label: str) -> list[Sample]:
         if label in sample.object_labels
         else replace(sample, annotated=sample.annotated - {label})
         for sample in samples
-    ]
-
-
-def only_heights(samples: Sequence[Sample], least: float, most: float) -> list[Sample]:
-    """Ignore the objects whose height in pixels is outside this range."""
-    return [
-        replace(sample, ignored=sample.ignored | (heights < least) | (heights > most))
-        for sample in samples
-        for heights in [wh(sample.boxes)[:, 1]]
     ]

@@ -23,7 +23,7 @@ from benchmarks import sets
 from benchmarks.service import timed
 from benchmarks.serving import HMAX, serving
 from benchmarks.traffic import one_by_one, post
-from hmax.images import read_grey
+from hmax.images import read_rgb
 from hmax.threads import available_cpus
 
 SIZES = {
@@ -78,7 +78,7 @@ def detection(scratch: Path) -> None:
     with serving("--threads", 1, "--default-model", "street") as server:
         for name, file in files.items():
             (path := scratch / "photo.jpg").write_bytes(file)
-            on_array = partial(model.detect, read_grey(file))
+            on_array = partial(model.detect, read_rgb(file))
             hmax.set_threads(available_cpus())
             on_all_cores = best_ms(on_array)
             hmax.set_threads(1)

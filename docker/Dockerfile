@@ -17,9 +17,8 @@ RUN pip install --quiet --no-deps .
 
 # Compile the kernels for this CPU. On another, the server compiles them in memory as it starts.
 ENV NUMBA_CACHE_DIR=/opt/hmax/kernels
-# The fixture stands for the models that you train.
 RUN python -c 'import hmax, sys; [hmax.load(path).warm_up() for path in sys.argv[1:]]' \
-        model_store/*.safetensors tests/fixtures/window-dictionary.safetensors \
+        model_store/*.safetensors \
     && chmod -R a+rX /opt/hmax/kernels
 
 FROM ${BASE_IMAGE}

@@ -3,8 +3,7 @@
 import pytest
 
 import hmax
-from benchmarks import ebim_photos, sets, uiuc
-from benchmarks.street import score_rows
+from benchmarks import ebim_photos, sets, street, uiuc
 from hmax.evaluation.predictions import predict
 from hmax.evaluation.presence import score_presence
 from hmax.evaluation.uiuc import TEST_SETS, evaluate_uiuc
@@ -34,16 +33,18 @@ def test_uiuc_car_raises_few_false_boxes_on_backgrounds():
     assert false_boxes <= photos / 10
 
 
-def test_street():
-    rows = score_rows(hmax.load("street"))
-    expected = {
-        "StreetScenes car": 0.730,
-        "StreetScenes pedestrian": 0.300,
-        "VOC car": 0.581,
-        "VOC person": 0.302,
-        "VOC bicycle": 0.605,
-    }
-    assert {name: rows[name].ap50.value for name in expected} == pytest.approx(expected, abs=0.005)
+def test_street_has_the_figures_of_its_card():
+    model = hmax.load("street")
+    figures = street.card_figures(model)
+    assert len(figures) == 5
+    assert figures == pytest.approx({name: model.card.accuracy[name] for name in figures}, abs=0.5)
+
+
+def test_street_raises_few_false_boxes_where_there_is_nothing():
+    model = hmax.load("street")
+    for name, images in street.empty_images().items():
+        false_boxes, count = street.false_boxes(model, images)
+        assert false_boxes <= count / 10, name
 
 
 @pytest.mark.parametrize("name", ebim_photos.SETS)

@@ -48,12 +48,9 @@ def test_eighteen_faces_find_the_others():
     assert scores.false_boxes <= 1
 
 
-def test_thirty_photos_of_cars_match_street():
-    photos = sets.first_photos_with(sets.streetscenes("train"), "car", 30)
-    models = hmax.load("street"), hmax.train(photos)
-    tests = sets.streetscenes("evaluate").samples
-    street, few = (evaluate_detector(model, tests)["car"].ap50.value for model in models)
-    assert few >= street - 0.02
+def test_thirty_photos_of_cars_find_the_others():
+    model = hmax.train(sets.first_photos_with(sets.streetscenes("train"), "car", 30))
+    assert evaluate_detector(model, sets.streetscenes("evaluate").samples)["car"].ap50.value >= 0.71
 
 
 @pytest.mark.parametrize(("name", "least"), [("raccoon", 80), ("tables", 66), ("thermal", 46)])

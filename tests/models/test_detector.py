@@ -11,8 +11,12 @@ from hmax.results import Options
 from tests import shapes
 from tests.images.pictures import picture
 
+HOG_STREET = str(shapes.FIXTURES / "window-street.safetensors")
 
-@pytest.mark.parametrize("name", ["street", "street-ebim"])
+
+@pytest.mark.parametrize(
+    "name", ["street", HOG_STREET, "street-ebim"], ids=["street", "hog", "ebim"]
+)
 @pytest.mark.parametrize("sizes", [{}, {"max_size": 150}, {"min_size": 40}])
 def test_labels_is_only_a_filter(name, sizes):
     model, scene = hmax.load(name), picture().resize((500, 300))
@@ -24,7 +28,7 @@ def test_labels_is_only_a_filter(name, sizes):
 
 
 def test_a_model_of_large_objects_searches_any_size_that_needs_no_enlarging():
-    model = hmax.load("street").with_filters(min_size=200)
+    model = hmax.load(HOG_STREET).with_filters(min_size=200)
     assert model.workload(4000, 3000, Options(min_size=60)) == 4000 * 3000
     assert model.workload(4000, 3000, Options(min_size=26)) == pytest.approx(4 * 4000 * 3000)
     assert model.detect(np.zeros((3000, 4000), np.uint8), min_size=60).detections == []

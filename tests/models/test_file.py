@@ -1,7 +1,7 @@
 """A model file describes its model, and old files answer as they always have.
 
 The fixtures were saved when their format was new, and are never made again. Those of format 2 have
-a small dictionary in place of the real one.
+a small dictionary in place of the real one. `window-street` is the `street` of 0.1.0.
 """
 
 import copy
@@ -19,6 +19,7 @@ from hmax.errors import ModelFileError
 from hmax.models import file
 from hmax.models.store import SHIPPED_FOLDER
 from tests import shapes
+from tests.images.pictures import picture
 
 FACE = shapes.crop(np.random.default_rng(5), "face")
 
@@ -45,7 +46,7 @@ ANSWERS = FORMAT_1 | FORMAT_2
 
 
 def fixture(name):
-    return (shapes.FIXTURES if name in ANSWERS else SHIPPED_FOLDER) / f"{name}.safetensors"
+    return (SHIPPED_FOLDER if name == "street-ebim" else shapes.FIXTURES) / f"{name}.safetensors"
 
 
 def leaves(value, path=()):
@@ -90,6 +91,11 @@ def test_a_fixture_answers_as_it_did(name):
     allowed = 0.05 if name == "classifier-dictionary" else 0.02  # OpenCV 4 warps more coarsely
     assert [each.score for each in found] == pytest.approx(scores, abs=allowed)
     assert found[0].label == ("red" if image.ndim == 3 else "face")
+
+
+def test_the_first_street_answers_as_it_did():
+    (found,) = hmax.load(fixture("window-street")).detect(picture()).detections
+    assert (found.label, found.score) == ("car", pytest.approx(1.650, abs=0.02))
 
 
 @pytest.mark.parametrize(
@@ -176,7 +182,7 @@ def decides_answers(folder, name, path, value):
 @pytest.mark.parametrize(
     "names",
     [
-        ["window-default", "street"],
+        ["window-default", "window-street"],
         ["window-paper", "classifier-paper", "ebim", "ebim-paper", "street-ebim", "classifier"],
     ],
     ids=["cascade", "others"],

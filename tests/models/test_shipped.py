@@ -58,7 +58,14 @@ print(*kernels() - before)
 """
 
 
-@pytest.mark.parametrize("name", [*NAMES, "tests/fixtures/window-dictionary.safetensors"])
+@pytest.mark.parametrize("name", NAMES)
 def test_warming_up_leaves_no_kernel_for_a_real_image_to_wait_for(name):
     command = [sys.executable, "-c", _COMPILED_AFTER_WARM_UP, name]
     assert subprocess.check_output(command, text=True, cwd=SHIPPED_FOLDER.parent).strip() == ""
+
+
+def test_the_readme_gives_the_figures_on_the_card_of_street():
+    readme = (SHIPPED_FOLDER.parent / "README.md").read_text()
+    (row,) = (line for line in readme.splitlines() if line.startswith("| `street`, AP50 |"))
+    figures = [float(cell) for cell in row.split("|")[2:-1]]
+    assert figures == list(load("street").card.accuracy.values())

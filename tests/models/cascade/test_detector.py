@@ -55,7 +55,7 @@ def test_each_label_has_its_own_default_threshold(cascade):
     assert [found.label for found in strict.detect(SCENE).detections] == ["house"]
     assert len(strict.detect(SCENE, min_confidence=0.5).detections) == 2
     assert strict.with_card(labels=["a", "b"]).info().thresholds == {"a": 1, "b": 0.5}
-    assert hmax.load("street").info().thresholds == {"car": 0.5, "person": 0.5, "bicycle": 0.5}
+    assert hmax.load("uiuc-car").info().thresholds == {"car": 0.5}
 
 
 def test_a_label_gets_the_same_boxes_whichever_others_are_wanted(cascade):
