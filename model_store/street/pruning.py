@@ -43,7 +43,7 @@ def prune(student: Student, batches: Iterable[Tensor]) -> None:
 
 
 def _fewer_inputs(weights: Array, moments: Array) -> tuple[Indices, Array]:
-    """Optimal brain surgeon (Hassibi and Stork, 1993), a whole input at a time. The last stays."""
+    """Optimal brain surgeon (Hassibi and Stork, 1992), a whole input at a time. The last stays."""
     count = len(moments) - 1
     inverse = np.linalg.inv(moments + _RIDGE * moments.diagonal().mean() * np.eye(count + 1))
     kept = list(range(count))
