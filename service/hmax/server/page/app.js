@@ -148,11 +148,7 @@ function open(file) {
 }
 
 async function openSample() {
-  const drawing = element("img", { src: "page/sample.svg" });
-  await drawing.decode();
-  const canvas = element("canvas", { width: drawing.width, height: drawing.height });
-  canvas.getContext("2d").drawImage(drawing, 0, 0);
-  canvas.toBlob((blob) => open(new File([blob], "sample.jpg")), "image/jpeg", 0.95);
+  open(new File([await (await fetch("page/sample.jpg")).blob()], "sample.jpg"));
 }
 
 async function copy(button) {
