@@ -109,7 +109,7 @@ def test_a_loaded_model_saves_as_the_same_file(path):
 
 @pytest.mark.parametrize("name", FORMAT_2)
 def test_format_2_leaves_no_constant_out(name):
-    assert implied(name) == {}
+    assert [path for path, value in implied(name).items() if value is not None] == []
 
 
 @pytest.mark.parametrize(

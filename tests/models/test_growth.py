@@ -7,8 +7,9 @@ from PIL import Image
 import hmax
 from hmax.models.scales import Growth
 from hmax.results import Options
+from hmax.server.ui import PAGE_FOLDER
 from tests.blobs import blob_model
-from tests.images.pictures import STORED_TURNS, picture, rotated, saved
+from tests.images.pictures import STORED_TURNS, rotated, saved
 
 LARGE, SMALL = (1203, 801, 1603, 1001), (200, 200, 240, 240)
 
@@ -67,10 +68,14 @@ def test_other_models_and_small_images_are_decoded_whole(model, scene):
 
 
 def test_street_reaches_a_small_car_in_a_large_photo_by_min_size():
-    street, photo = hmax.load("street"), Image.new("L", (4000, 3000), 255)
-    photo.paste(picture().resize((2400, 1440)), (0, 0))
-    photo.paste(picture().resize((160, 96)), (3000, 2000))
+    street, sample = hmax.load("street"), Image.open(PAGE_FOLDER / "sample.jpg")
+    photo = sample.resize((4000, 3000))
+    photo.paste(sample.crop((60, 420, 460, 590)).reduce(4), (3000, 2700))
     file = saved(photo, "JPEG", quality=95)
+
+    def finds_it(**options):
+        boxes = (found.box for found in street.detect(file, labels="car", **options).detections)
+        return any(box.xyxy == pytest.approx((3009, 2707, 3090, 2736), abs=8) for box in boxes)
+
     assert street.decode(file, Options()).pixels.shape == (750, 1000, 3)
-    assert len(street.detect(file, labels="car").detections) == 1
-    assert len(street.detect(file, labels="car", min_size=40).detections) == 2
+    assert (finds_it(), finds_it(min_size=40)) == (False, True)

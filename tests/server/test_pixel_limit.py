@@ -28,7 +28,7 @@ def test_it_counts_what_a_search_enlarges_beyond_the_default(start, model_store,
     def post(query):
         return http.post(f"/v1/detect?{query}", content=BLANK)
 
-    assert "over the limit of 1;" in post("min_size=10").json()["detail"]
+    assert "over the limit of 1;" in post("min_size=8").json()["detail"]
     assert "over the limit of 1;" in post("max_size=12").json()["detail"]
     for query in ("", "min_size=200", "min_size=10&region=0,0,40,40", "min_size=5000"):
         assert post(query).status_code == 200, query

@@ -15,7 +15,7 @@ from hmax.results import Options
 from hmax.server.access import Access
 from hmax.server.service import Service
 
-_FOLDER = Path(__file__).parent / "page"
+PAGE_FOLDER = Path(__file__).parent / "page"
 _POLICY = "default-src 'self'; img-src 'self' blob:; base-uri 'none'; form-action 'none'"
 _PREVIEW_SIDE = 2000
 
@@ -23,9 +23,11 @@ _PREVIEW_SIDE = 2000
 def add_routes(app: FastAPI, service: Service, access: Access) -> None:
     @app.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
     async def page() -> FileResponse:
-        return FileResponse(_FOLDER / "index.html", headers={"Content-Security-Policy": _POLICY})
+        return FileResponse(
+            PAGE_FOLDER / "index.html", headers={"Content-Security-Policy": _POLICY}
+        )
 
-    app.mount("/page", StaticFiles(directory=_FOLDER))
+    app.mount("/page", StaticFiles(directory=PAGE_FOLDER))
 
     @app.post("/v1/preview", dependencies=access.dependencies, include_in_schema=False)
     async def preview(request: Request) -> Response:
