@@ -87,6 +87,11 @@ class TestInProcess:
         assert result.output.startswith("Error: ")
         assert PASSWORD not in result.output
 
+    def test_a_number_before_a_stream_does_not_make_a_file_of_it(self, camera):
+        result = detect("7", camera.url)
+        assert result.exit_code == 2
+        assert PASSWORD not in result.output
+
     def test_another_scheme_is_refused(self, camera):
         result = detect(camera.url.replace("http", "ftp"))
         assert result.exit_code == 2

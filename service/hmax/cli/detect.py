@@ -73,9 +73,9 @@ def detect(
         min_size=min_size,
         max_size=max_size,
     )
-    camera = next(filter(is_live, images), None)
-    if camera and scheme_of(camera) is None and len(images) > 1:
-        camera = None  # among files, a number is a missing one
+    # Among files, a number is a missing one.
+    candidates = images if len(images) == 1 else filter(scheme_of, images)
+    camera = next(filter(is_live, candidates), None)
     if camera and (len(images) > 1 or output_format != "jsonl" or scheduler):
         raise OptionError(
             f"{public_name(camera)} is a live source, which has no end: search it alone, "

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 
 import typer
@@ -25,14 +26,13 @@ def watch(search: Search, address: str, output: Path | None, draw: Path | None, 
         journal = output and stack.enter_context(open_journal(output, search, every, []))
         for frame in stack.enter_context(closing(source.frames(every))):
             place = {"frame": frame.number, "time": frame.seconds, "received": frame.received}
-            line = search.line_of(Item(source.name, 0, content=frame.pixels))
-            line = {"image": source.name} | place | line
+            item = Item(source.name, 0, content=frame.pixels)
+            line = {"image": source.name} | place | search.line_of(item)
             if "error" in line:  # every frame would fail alike
                 say(f"Error: {line['error']}")
                 raise typer.Exit(1)
             if draw:
-                item = Item(source.name, 0, content=frame.pixels, line=line)
-                draw_image(item, draw / _DRAWING, search.model.labels)
+                draw_image(replace(item, line=line), draw / _DRAWING, search.model.labels)
             if journal:
                 journal.append(line, is_file=False)
             else:
