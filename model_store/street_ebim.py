@@ -4,8 +4,11 @@ from pathlib import Path
 
 import typer
 
+import hmax
+from hmax.cli.progress import showing_progress
 from hmax.datasets import load_dataset
-from model_store.shipping import STREETSCENES, VOC, ship
+
+_CREDITS = "MIT CBCL StreetScenes (Bileschi, 2006)", "PASCAL VOC 2007 (Everingham et al.)"
 
 
 def main(
@@ -17,8 +20,14 @@ def main(
         labels=["car", "person", "bicycle"],
         rename={"pedestrian": "person"},
     )
-    description = "Whether a photo has a car, a person or a bicycle, and where."
-    ship(dataset, "ebim", description, [STREETSCENES, VOC], output)
+    with showing_progress() as progress:
+        model = hmax.train(dataset, kind="ebim", progress=progress)
+    sources = zip(_CREDITS, dataset.descriptions, strict=True)
+    model.with_card(
+        description="Whether a photo has a car, a person or a bicycle, and where.",
+        training_data=[f"{credit}; {line}" for credit, line in sources],
+    ).save(output)
+    typer.echo(model.card.accuracy)
 
 
 if __name__ == "__main__":
