@@ -14,7 +14,7 @@ from hmax import boxes as geometry
 from hmax.datasets.listing import Entry, Listing
 from hmax.datasets.samples import Sample
 from hmax.errors import ImageError
-from hmax.images.files import inspect_image
+from hmax.images.files import inspect_image, turned
 from hmax.threads import parallel_map
 
 _Size = tuple[float, float]
@@ -33,7 +33,7 @@ _MOVES = {
     Transpose.TRANSVERSE: (True, True, True),
 }
 _SHAPE_TOLERANCE = 0.02
-_SMALLEST_SIDE = 2  # pixels; a click with no drag leaves a box of 0 or 1
+SMALLEST_SIDE = 2  # pixels; a click with no drag leaves a box of 0 or 1
 _LEAST_SHARE_INSIDE = 0.25
 
 
@@ -47,7 +47,7 @@ def check_listing(listing: Listing, source: str) -> list[Sample]:
 
     def check(entry: Entry) -> tuple[Sample | None, list[str]]:
         try:
-            return _check_entry(entry, annotated, source)
+            return _check_entry(entry, annotated - entry.unchecked, source)
         except (ImageError, _MismatchError) as error:
             return None, [str(error).removeprefix(f"{entry.image} ").rstrip(".")]
 
@@ -82,7 +82,7 @@ def one_sample_an_image(
 
 def _check_entry(entry: Entry, annotated: frozenset[str], source: str) -> tuple[Sample, list[str]]:
     stored, turn = inspect_image(entry.image)
-    width, height = stored[::-1] if _MOVES[turn][0] else stored
+    width, height = turned(stored, turn)
     written = list({(box.label, box.corners): box for box in entry.annotations}.values())
     corners = np.array([box.corners for box in written], float).reshape(-1, 4)
     corners[~np.isfinite(corners) | (abs(corners) > 1e9)] = np.nan
@@ -159,11 +159,11 @@ def _fit(corners: _Corners, size: _Size) -> bool:
 def _fault(box: _Corners, width: int, height: int) -> str | None:
     if np.isnan(box).any():
         return "does not have four numbers"
-    if geometry.wh(box).min() < _SMALLEST_SIDE - 1e-6:
+    if geometry.wh(box).min() < SMALLEST_SIDE - 1e-6:
         return "is empty"
     inside = geometry.areas(geometry.clip(box, width, height))
     if inside < _LEAST_SHARE_INSIDE * geometry.areas(box):
         return f"lies outside the image, which is {width}×{height} pixels"
-    if math.dist(geometry.wh(box), (width, height)) < 0.01 and box[:2].max() > _SMALLEST_SIDE:
+    if math.dist(geometry.wh(box), (width, height)) < 0.01 and box[:2].max() > SMALLEST_SIDE:
         return "has the image's width and height in place of its own"
     return None

@@ -37,6 +37,7 @@ class Entry:
         stated_size: The image's width and height according to the annotation.
         is_upright: The tool applied EXIF, whichever way round it states the size.
         margin: For a crop, the pixels across and down between its edge and its object.
+        unchecked: Labels of which it may show more objects than it has boxes.
     """
 
     image: Path
@@ -45,6 +46,7 @@ class Entry:
     stated_size: tuple[float, float] | None = None
     is_upright: bool = False
     margin: tuple[float, float] | None = None
+    unchecked: frozenset[str] = frozenset()
 
 
 @dataclass

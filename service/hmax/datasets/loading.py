@@ -189,6 +189,7 @@ def _relabel(
     for listing in listings:
         listing.declared = {names[label] for label in listing.declared if label in names}
         for entry in listing.entries:
+            entry.unchecked = frozenset(names[label] for label in entry.unchecked if label in names)
             entry.annotations = [
                 replace(box, label=names[box.label])
                 for box in entry.annotations

@@ -46,6 +46,8 @@ def _read_file(locator: Locator, file: Path) -> Splits:
     for key, entry in entries.items():
         entry.stated_size = parsing.to_size(images[key].get("width"), images[key].get("height"))
         entry.is_upright = is_label_studio
+        if isinstance(unchecked := images[key].get("not_exhaustive_category_ids"), list):  # LVIS's
+            entry.unchecked = frozenset(labels[one] for one in map(_id, unchecked) if one in labels)
 
     for number, record in enumerate(parsing.records(document, "annotations", file), 1):
         where = f"annotation {parsing.to_text(record.get('id')) or number}"
