@@ -35,7 +35,7 @@ _SECONDS_BETWEEN_SIGNAL_CHECKS = 0.1  # not every system wakes a waiting thread 
 
 _threads: int | None = None
 _working: set[int] = set()  # the threads now inside `counted_as_working`
-_abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
+_abandoned: ContextVar[Callable[[], bool] | None] = ContextVar("abandoned", default=None)
 
 
 def cpu_quota(cgroup: Path = Path("/sys/fs/cgroup")) -> float:
@@ -102,7 +102,7 @@ def interruptibly(job: Callable[[], Output]) -> Output:
     The job runs on another thread, and ends at its next `stop_if_abandoned`.
     """
     abandoned, context = threading.Event(), copy_context()
-    context.run(_abandoned.set, abandoned)
+    context.run(_abandoned.set, abandoned.is_set)
     runner = ThreadPoolExecutor(1, thread_name_prefix="hmax-job")
     try:
         future = runner.submit(context.run, job)
@@ -114,9 +114,20 @@ def interruptibly(job: Callable[[], Output]) -> Output:
         runner.shutdown(wait=False)
 
 
+@contextmanager
+def abandoned_if(condition: Callable[[], bool]) -> Iterator[None]:
+    """The block ends early at a `stop_if_abandoned`, once the condition holds."""
+    token = _abandoned.set(condition)
+    try:
+        with suppress(CancelledError):
+            yield
+    finally:
+        _abandoned.reset(token)
+
+
 def stop_if_abandoned() -> None:
     """For long loops. `parallel_map` calls it before each item."""
-    if (abandoned := _abandoned.get()) and abandoned.is_set():
+    if (is_abandoned := _abandoned.get()) and is_abandoned():
         raise CancelledError
 
 

@@ -1,6 +1,7 @@
 """The model file: safetensors arrays, with one JSON manifest as the metadata entry `hmax`."""
 
 import hashlib
+import io
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -78,10 +79,10 @@ def encode(
     return content.replace(_BLANK_CHECKSUM.encode(), checksum.encode(), 1), _version(checksum)
 
 
-def read(path: Path) -> ModelFile:
-    """Read a file, refusing one that is damaged, foreign or of a newer format."""
+def read(path: Path, content: bytes | None = None) -> ModelFile:
+    """Read a file, or its content, refusing one that is damaged, foreign or of a newer format."""
     try:
-        with path.open("rb") as stream:
+        with path.open("rb") if content is None else io.BytesIO(content) as stream:
             # The header is checked first, since a foreign file may be gigabytes long.
             length = int.from_bytes(stream.read(8), "little")
             if not 0 < length <= _MAX_HEADER_BYTES:

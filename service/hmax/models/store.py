@@ -29,14 +29,19 @@ def is_valid_name(name: str) -> bool:
     )
 
 
-def load_file(path: Path) -> Model:
-    """The model in a file, named after the file."""
-    content = file.read(path)
+def load_file(path: Path, whole: bytes | None = None) -> Model:
+    """The model in a file, named after the file. `whole` spares reading it."""
+    content = file.read(path, whole)
     with file.checking(path):
         model = model_class(content.method).from_file(content, path.stem)
     if unknown := content.arrays.unread:
         raise file.too_new(path, f"an unknown array {min(unknown)!r}")
     return model
+
+
+def load_bytes(content: bytes) -> Model:
+    """The inverse of `Model.to_bytes`."""
+    return load_file(Path(f"unsaved{file.SUFFIX}"), content)
 
 
 def describe_file(path: Path) -> ModelInfo:

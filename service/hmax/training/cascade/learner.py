@@ -40,7 +40,7 @@ class Learner:
     def replan(self, plan: Plan) -> None:
         """For the same labels and colour. Rows do not depend on the sizes, so they stay."""
         if plan.cells.min_size != self.plan.cells.min_size:
-            self.cache = ImageCache(plan.cells.min_size, plan.colour)
+            self.cache = self.cache.resized(plan.cells.min_size)
         self.plan = plan
 
     def mine(

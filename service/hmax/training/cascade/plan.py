@@ -107,8 +107,8 @@ def make_plan(dataset: Dataset, request: Request) -> Plan:
     for label in labels:
         if not any(label in sample.annotated for sample in samples):
             raise DatasetError(
-                f"Every image has a skipped box of {label!r}, so none shows what is not one; "
-                "mend those boxes, or add negatives."
+                f"Every image has a skipped box of {label!r}, or was not checked for it, so none "
+                "shows what is not one; mend those boxes, or add negatives."
             )
     min_size = _shared_min_size(samples, labels)
     least_size = min(min_size, _NATIVE_SIZE)

@@ -21,6 +21,7 @@ CROP_SIZE = 63.25
 
 _CACHE_BYTES = 300_000_000
 _SHARP_SIZE = 48  # an object of this size has all the detail that the verifier uses
+_SHARP_ENOUGH = 0.6  # of that, to spare decoding an image again
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,11 +73,27 @@ class ImageCache:
         image = LabelledImage(read_pixels(sample.path, self._colour), sample, self._min_size)
         if (scale := self._scale(sample)) < 1:
             image = image.resized(scale)
+        self._keep(sample, image)
+        return image
+
+    def __contains__(self, sample: Sample) -> bool:
+        return sample in self._kept
+
+    def resized(self, min_size: float) -> Self:
+        """A cache for another smallest size, with those images that are sharp enough for it."""
+        cache = type(self)(min_size, self._colour)
+        for sample, image in self._kept.items():
+            scale, wanted = image.sample.width / sample.width, cache._scale(sample)
+            if scale >= _SHARP_ENOUGH * wanted:
+                image = replace(image, min_size=min_size * scale)
+                cache._keep(sample, image.resized(wanted / scale) if scale > 2 * wanted else image)
+        return cache
+
+    def _keep(self, sample: Sample, image: LabelledImage) -> None:
         with self._lock:
             if self._bytes + image.pixels.nbytes <= _CACHE_BYTES:
                 self._kept[sample] = image
                 self._bytes += image.pixels.nbytes
-        return image
 
     def fits(self, samples: Iterable[Sample]) -> bool:
         """All of them could be kept."""
