@@ -33,6 +33,14 @@ class DatasetError(HmaxError):
     """A data set cannot be understood, or holds nothing usable."""
 
 
+class ConflictError(HmaxError):
+    """The change would replace something that its maker has not seen."""
+
+
+class SaveError(HmaxError):
+    """The boxes cannot be written."""
+
+
 class AccessError(HmaxError):
     """The server's key is missing or wrong."""
 
@@ -59,6 +67,10 @@ HTTP_STATUSES: dict[type[Exception], int] = {
     OptionError: 422,
     BusyError: 503,
 }
+
+
+def http_status(error: HmaxError) -> int:
+    return next((HTTP_STATUSES[kind] for kind in type(error).__mro__ if kind in HTTP_STATUSES), 400)
 
 
 @contextmanager

@@ -10,6 +10,7 @@ import pytest
 import hmax
 from hmax import boxes as geometry
 from hmax.models.store import SHIPPED_FOLDER
+from hmax.server.ui import PAGE_FOLDER
 from tests.images.pictures import picture
 from tests.images.test_reader import ARRAYS, FILES
 
@@ -69,3 +70,11 @@ def test_the_readme_gives_the_figures_on_the_card_of_street():
     (row,) = (line for line in readme.splitlines() if line.startswith("| `street`, AP50 |"))
     figures = [float(cell) for cell in row.split("|")[2:-1]]
     assert figures == list(load("street").card.accuracy.values())
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_model_finds_a_car_in_the_sample_of_the_page(name):
+    cars = np.array([[95, 448, 415, 562], [616, 364, 848, 446]])
+    found = load(name).detect(PAGE_FOLDER / "sample.jpg", labels="car").detections
+    assert found
+    assert geometry.iou(np.array([found[0].box.xyxy]), cars).max() > 0.5

@@ -82,7 +82,7 @@ def test_endless_headers_are_refused(http):
 
 def test_a_stated_length_is_refused_before_the_body_comes(http):
     status, problem = answer(begin(http, b"", length=64 * 2**20 + 1))
-    assert (status, problem["detail"]) == (413, "The request body is over the limit of 64 MB.")
+    assert (status, problem["detail"]) == (413, "The upload is over the limit of 64 MB.")
 
 
 def test_a_body_of_no_stated_length_is_counted(start):

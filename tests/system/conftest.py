@@ -17,6 +17,27 @@ def browser():
 
 
 @pytest.fixture
+def visit(browser):
+    """Opens a page, and fails the test if it raises, breaks its policy or calls another host."""
+    faults, pages = [], []
+
+    def visit(url, **device):
+        page = browser.new_page(**device)
+        pages.append(page)
+        page.on("pageerror", faults.append)
+        page.on("dialog", faults.append)
+        page.on("console", lambda note: "Content Security" in note.text and faults.append(note))
+        page.on("request", lambda request: url not in request.url and faults.append(request.url))
+        page.goto(url)
+        return page
+
+    yield visit
+    for page in pages:
+        page.close()
+    assert faults == []
+
+
+@pytest.fixture
 def car(tmp_path):
     picture().resize((400, 240)).save(tmp_path / "car.jpg", quality=95)
     return tmp_path / "car.jpg"

@@ -90,8 +90,7 @@ def decoding(subject: str = "The image") -> Iterator[None]:
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise TooLargeError(f"{subject} is {_over_the_limit()}.") from None
     except Exception as error:  # each decoder has exception types of its own
-        reason = " ".join(str(error).split())
-        raise ImageError(f"{subject} is cut off or damaged ({reason}).") from error
+        raise ImageError(f"{subject} is cut off or damaged.") from error
 
 
 @contextmanager
@@ -162,9 +161,12 @@ def upright_turn(image: Image.Image) -> Image.Transpose | None:
     return None
 
 
+def turned(size: tuple[int, int], turn: Image.Transpose | None) -> tuple[int, int]:
+    return (size[1], size[0]) if turn in _SIDEWAYS_TURNS else size
+
+
 def upright_size(image: Image.Image) -> tuple[int, int]:
-    width, height = image.size
-    return (height, width) if upright_turn(image) in _SIDEWAYS_TURNS else (width, height)
+    return turned(image.size, upright_turn(image))
 
 
 def image_size(file: EncodedImage) -> tuple[int, int]:

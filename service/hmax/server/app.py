@@ -46,6 +46,7 @@ def create_app(settings: ServerSettings | None = None, store: ModelStore | None 
         summary="Object detection on a CPU.",
         version=version("hmax-service"),
         lifespan=lifespan,
+        docs_url=None,  # Swagger UI comes from another host
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )

@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from hmax.errors import HTTP_STATUSES, BusyError, HmaxError
+from hmax.errors import BusyError, HmaxError, http_status
 from hmax.server.tracing import trace_of
 
 logger = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ _MEANINGS = {
     401: ("The server has a key, and it was not given.", "The API key is wrong."),
     404: ("No such model.", "There is no model 'cats'; the models are: street, uiuc-car."),
     408: ("The upload stalled.", "The upload stalled for 15 seconds."),
-    413: ("The body or the image is too large.", "The request body is over the limit of 64 MB."),
+    413: ("The body or the image is too large.", "The upload is over the limit of 64 MB."),
     422: ("An option is unknown or has a bad value.", "min_size (80) is above max_size (40)."),
     503: ("Not now; see Retry-After.", "The server is busy: its queue is full with 256 requests."),
 }
@@ -74,8 +74,7 @@ def documented(*statuses: int, for_camera: bool = False) -> dict[int | str, dict
 def _describe(request: Request, error: Exception) -> tuple[int, str]:
     match error:
         case HmaxError():
-            known = (HTTP_STATUSES[kind] for kind in type(error).__mro__ if kind in HTTP_STATUSES)
-            return next(known, 400), str(error)
+            return http_status(error), str(error)
         case HTTPException(status_code=404):
             return 404, "There is no such route; /docs lists them."
         case HTTPException(status_code=405):

@@ -30,13 +30,13 @@ class HostCheck:
 
     def __init__(self, app: ASGIApp, settings: ServerSettings) -> None:
         self.app = app
-        self._allowed = set(map(_name_of, (*settings.allowed_hosts, settings.host)))
+        self._allowed = set(map(host_name, (*settings.allowed_hosts, settings.host)))
         self._guards_all = bool(settings.allowed_hosts)
         self._guards_loopback = not settings.api_key and settings.host not in _EVERY_ADDRESS
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and self._guards(scope):
-            for name in map(_name_of, Headers(scope=scope).getlist("host")):
+            for name in map(host_name, Headers(scope=scope).getlist("host")):
                 if not (is_loopback(name) or self._allowed & {name, "*"}):
                     raise ForeignHostError(
                         f"This server does not answer to the host {name!r}; "
@@ -49,7 +49,7 @@ class HostCheck:
         return self._guards_all or (self._guards_loopback and is_loopback(address))
 
 
-def _name_of(host: str) -> str:
+def host_name(host: str) -> str:
     """`Example.com.:8000` is example.com, and `[::1]:8000` is ::1."""
     match = re.fullmatch(r"\[(.*)\](?::\d*)?|([^:]*)(?::\d*)?", host)
     return (match[1] or match[2] or "" if match else host).lower().removesuffix(".")

@@ -58,7 +58,7 @@ class Receiver:
     def _check_length(self, length: int) -> None:
         if length > self.max_bytes:
             limit = f"{self.max_bytes / 2**20:g} MB"
-            raise TooLargeError(f"The request body is over the limit of {limit}.")
+            raise TooLargeError(f"The upload is over the limit of {limit}.")
 
 
 @dataclass(frozen=True)

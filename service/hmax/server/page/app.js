@@ -1,39 +1,56 @@
 // What the page holds, and what each action does to it.
 
 import * as api from "./api.js";
-import { byId, element, styled } from "./dom.js";
+import { byId, element, enableCopying, styled } from "./dom.js";
 import { hideExplanation, showExplanation } from "./explanation.js";
 import { showCard, showFindings } from "./findings.js";
+import { call, setKey } from "./http.js";
 
-const state = { cards: [], file: null, pictured: null, result: null, chosen: null, least: null };
+const RETRY_MILLISECONDS = 2000;
+const PASSING_STATUSES = [0, 408, 500, 502, 503, 504];
+
+// `photo` is {name, origin, content}, and `pictured` is the one on show.
+const state = { cards: [], photo: null, pictured: null, result: null, chosen: null, least: null };
 let markChosen = () => {};
+let retrying;
 
 const currentCard = () => state.cards.find(({ name }) => name === byId("model").value);
 
-function showError(error) {
+/** `again` repeats what failed. It is offered if that may help, and runs when the server is back. */
+function showError(error, again) {
   const needsKey = error?.status === 401;
   const isFirstAsking = needsKey && !byId("key").value;
-  byId("error").hidden = !error || isFirstAsking;
+  byId("problem").hidden = !error || isFirstAsking;
   byId("error").textContent = error?.message ?? "";
+  byId("retry").hidden = !PASSING_STATUSES.includes(error?.status);
+  byId("retry").onclick = again;
+  clearInterval(retrying);
+  if (error?.status === 0) {
+    retrying = setInterval(() => call("healthz").then(again, () => {}), RETRY_MILLISECONDS);
+  }
   if (needsKey) {
     byId("key-form").hidden = false;
     byId("key").select();
     byId("key").focus();
   } else if (error) {
-    byId("error").scrollIntoView({ block: "nearest" });
+    byId("problem").scrollIntoView({ block: "nearest" });
   }
 }
 
 /** Wrap an action so that calling it abandons its last call, and failures are shown. */
 function latestOnly(action) {
   let controller;
-  return async () => {
+  return async function run(...given) {
     controller?.abort();
     const { signal } = (controller = new AbortController());
     try {
-      await action(signal);
+      await action(signal, ...given);
     } catch (error) {
-      if (!signal.aborted) showError(error);
+      if (signal.aborted) return;
+      showError(error, () => {
+        showError(null);
+        run(...given);
+      });
     }
   };
 }
@@ -46,64 +63,73 @@ async function loadModels() {
   byId("model").value = state.cards.some(({ name }) => name === wanted) ? wanted : listing.default;
   byId("key-form").hidden = true;
   showCard(currentCard());
+  filter();
 }
 
-async function decoded(blob) {
-  const picture = element("img", { src: URL.createObjectURL(blob) });
-  await picture.decode().catch(() => URL.revokeObjectURL(picture.src));
+/** The photo as the server sees it. */
+async function uprightPicture({ name, content }, signal) {
+  const src = URL.createObjectURL(await api.preview(content, signal));
+  const picture = element("img", { id: "photo", alt: name, src });
+  await picture.decode();
   return picture;
 }
 
-/** The photo as the server saw it. Only for JPEG do all browsers agree with it on what is up. */
-async function uprightPicture(file, { width, height }, signal) {
-  const [first, second] = new Uint8Array(await file.slice(0, 2).arrayBuffer());
-  if (first === 0xff && second === 0xd8) {
-    const original = await decoded(file);
-    if (original.naturalWidth === width && original.naturalHeight === height) return original;
-    URL.revokeObjectURL(original.src);
+function showPicture(photo, picture) {
+  if (picture) {
+    URL.revokeObjectURL(byId("photo").src);
+    byId("photo").replaceWith(picture);
+    styled(byId("frame"), { "--aspect": picture.naturalWidth / picture.naturalHeight });
   }
-  return decoded(await api.preview(file, signal));
-}
-
-function showPicture(file, picture, { width, height }) {
-  URL.revokeObjectURL(byId("photo").src);
-  byId("photo").replaceWith(Object.assign(picture, { id: "photo", alt: file.name }));
-  styled(byId("frame"), { "--aspect": width / height });
-  state.pictured = file;
+  state.pictured = photo;
+  byId("invitation").hidden = Boolean(photo);
+  byId("frame").hidden = !photo;
 }
 
 function setResult(result, status = "") {
   Object.assign(state, { result, chosen: null });
-  byId("stage").ariaBusy = "false";
   byId("status").textContent = status;
-  byId("invitation").hidden = Boolean(result);
-  for (const id of ["frame", "findings", "code"]) byId(id).hidden = !result;
+  byId("boxes").replaceChildren();
+  byId("findings").hidden = byId("code").hidden = !result;
   filter();
   explain();
 }
 
 const search = latestOnly(async (signal) => {
   showError(null);
-  if (!state.cards.length) await loadModels();
-  const { file } = state;
-  if (!file) return;
-  byId("stage").ariaBusy = "true";
-  byId("status").textContent = "Searching…";
+  setResult(null, state.photo ? "Searching…" : "");
+  const { photo } = state;
+  byId("stage").ariaBusy = String(Boolean(photo));
   try {
+    if (!state.cards.length) await loadModels();
+    if (!photo) return;
+    if (state.pictured !== photo) {
+      const picture = await uprightPicture(photo, signal);
+      signal.throwIfAborted();
+      showPicture(photo, picture);
+    }
     const start = performance.now();
-    const result = await api.detect(file, byId("model").value, signal);
+    const result = await api.detect(photo.content, byId("model").value, signal);
     const roundTrip = performance.now() - start;
     if (result.model_version !== currentCard().version) await loadModels();
-    const picture = state.pictured === file ? null : await uprightPicture(file, result, signal);
     signal.throwIfAborted();
-    if (picture) showPicture(file, picture, result);
     const times = `${result.elapsed_ms.toFixed(1)} ms (${roundTrip.toFixed(0)} ms round trip)`;
-    setResult(result, `${file.name} · ${result.width}×${result.height} · ${times}`);
+    setResult(result, `${photo.name} · ${result.width}×${result.height} · ${times}`);
   } catch (error) {
-    if (!signal.aborted) setResult(null);
+    if (signal.aborted) return;
+    if (state.pictured !== photo) await showAsItIs(photo, error);
+    setResult(null, state.pictured?.name);
     throw error;
+  } finally {
+    if (!signal.aborted) byId("stage").ariaBusy = "false";
   }
 });
+
+/** While the server is away, the browser's own view of a new photo stands in. */
+async function showAsItIs(photo, error) {
+  if (!photo || !PASSING_STATUSES.includes(error.status)) return showPicture(null);
+  const picture = element("img", { id: "photo", alt: photo.name, src: URL.createObjectURL(photo.content) });
+  await picture.decode().then(() => showPicture({ ...photo }, picture), () => showPicture(null));
+}
 
 function filter() {
   const { result, pictured, least } = state;
@@ -117,50 +143,51 @@ function filter() {
   const shown = result.detections.filter(
     ({ label, confidence }) => confidence >= (least ?? own.get(label)),
   );
-  markChosen = showFindings(result, shown, currentCard(), choose);
-  byId("curl").textContent = api.curlCommand(pictured.name, result.model, least);
+  markChosen = showFindings(result, shown, currentCard(), (found) => choose(found, true));
+  byId("curl").textContent = api.curlCommand(pictured, result.model, least);
+  byId("pasted").hidden = pictured.origin !== "clipboard";
   const fallback = byId("explain").checked ? (shown[0] ?? null) : null;
   choose(shown.includes(state.chosen) ? state.chosen : fallback);
 }
 
-function choose(found) {
+function choose(found, isPointedAt = false) {
   markChosen(found);
-  if (found === state.chosen) return;
+  if (found === state.chosen && !isPointedAt) return;
   state.chosen = found;
-  explain();
+  explain(isPointedAt);
 }
 
-const explain = latestOnly(async (signal) => {
+const explain = latestOnly(async (signal, isAskedFor) => {
   const { pictured, result, chosen } = state;
   if (!chosen || !byId("explain").checked) return hideExplanation();
   try {
-    showExplanation(await api.explain(pictured, result.model, chosen, signal), chosen, result);
+    showExplanation(await api.explain(pictured.content, result.model, chosen, signal), chosen, result);
   } catch (error) {
     if (!signal.aborted) hideExplanation();
     throw error;
   }
+  if (isAskedFor && matchMedia("(max-width: 54rem)").matches) byId("why").scrollIntoView();
 });
 
-function open(file) {
+/** The content is copied now, so that what becomes of the file later does not matter. */
+const open = latestOnly(async (signal, file, origin = "disk") => {
+  if (origin === "sample") file = new File([await (await call(api.SAMPLE)).blob()], "sample.jpg");
   if (!file) return;
-  state.file = file;
+  const bytes = await file.arrayBuffer().catch(() => {
+    throw new Error(`${file.name} cannot be read. It may be a folder, or have been moved.`);
+  });
+  signal.throwIfAborted();
+  const name = origin === "clipboard" ? `pasted${/\.\w+$/.exec(file.name) ?? ".png"}` : file.name;
+  state.photo = { name, origin, content: new Blob([bytes]) };
   search();
-}
-
-async function openSample() {
-  open(new File([await (await fetch("page/sample.jpg")).blob()], "sample.jpg"));
-}
-
-async function copy(button) {
-  const source = byId(button.dataset.copy);
-  if (!navigator.clipboard) return getSelection().selectAllChildren(source); // plain HTTP
-  await navigator.clipboard.writeText(source.textContent);
-  button.textContent = "Copied";
-  setTimeout(() => (button.textContent = "Copy"), 1500);
-}
+});
 
 byId("choose").onclick = byId("invitation").onclick = () => byId("file").click();
-byId("sample").onclick = () => openSample().catch(showError);
+byId("sample").onclick = () => open(null, "sample");
+byId("save-pasted").onclick = () => {
+  const { name, content } = state.pictured;
+  element("a", { download: name, href: URL.createObjectURL(content) }).click();
+};
 byId("confidence").oninput = ({ target }) => {
   state.least = target.valueAsNumber;
   filter();
@@ -169,8 +196,8 @@ byId("own-thresholds").onclick = () => {
   state.least = null;
   filter();
 };
-byId("file").onchange = ({ target }) => {
-  open(target.files[0]);
+byId("file").onchange = async ({ target }) => {
+  await open(target.files[0]);
   target.value = "";
 };
 byId("model").onchange = () => {
@@ -178,20 +205,17 @@ byId("model").onchange = () => {
   search();
 };
 byId("explain").onchange = () => {
-  showError(null);
   filter();
-  explain();
+  explain(true);
 };
 byId("key-form").onsubmit = (event) => {
   event.preventDefault();
-  api.setKey(byId("key").value);
+  setKey(byId("key").value);
   state.cards = [];
   search();
 };
-for (const button of document.querySelectorAll("[data-copy]")) {
-  button.onclick = () => copy(button).catch(showError);
-}
-document.addEventListener("paste", ({ clipboardData }) => open(clipboardData.files[0]));
+enableCopying();
+document.addEventListener("paste", ({ clipboardData }) => open(clipboardData.files[0], "clipboard"));
 for (const type of ["dragover", "dragleave", "drop"]) {
   document.addEventListener(type, (event) => {
     event.preventDefault();

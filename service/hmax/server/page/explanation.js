@@ -1,8 +1,10 @@
 // The C1 orientation map, and the prototypes drawn where they matched.
 
+import { twoPlaces } from "./boxes.js";
 import { byId, element } from "./dom.js";
 
 const NIGHT = "13 18 27";
+const OUTLINE = "#fff";
 const MAP_SIDE = 1800; // canvas pixels
 const CLOSE_UP = { width: 960, height: 720 };
 const TILE_SIDE = 160;
@@ -81,6 +83,8 @@ function drawCloseUp({ angles }, matches, found, { width, height }, singled) {
     frame(pen, rectangle(box), singled ? "#fff" : "#fff7", singled ? 4 : 1.5);
     drawEdges(pen, pattern, angles, rectangle(box));
   }
+  frame(pen, rectangle(found.box), "#000", 9);
+  frame(pen, rectangle(found.box), OUTLINE, 5);
 }
 
 function tile(match, angles, single) {
@@ -100,7 +104,11 @@ export function showExplanation(why, found, result) {
   drawMap(why, matches, result);
   single(null);
   byId("prototypes").replaceChildren(...matches.map((match) => tile(match, why.angles, single)));
-  byId("why-title").textContent = `Why “${found.label}”, with a score of ${found.score.toFixed(2)}`;
+  const confidence = twoPlaces(found.confidence);
+  byId("why-title").textContent = `Why “${found.label}”, with a confidence of ${confidence}`;
+  byId("why-score").textContent =
+    `Its score is ${found.score.toFixed(2)}: the model's raw margin, which the figures below add to. ` +
+    "The confidence is that score as a chance of being right.";
   byId("why").hidden = byId("map").hidden = false;
 }
 

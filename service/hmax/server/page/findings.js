@@ -1,45 +1,37 @@
 // A result as boxes, lists and JSON, and a model's card.
 
+import { area, colourAt, outline, percent, placeCaptions, twoPlaces } from "./boxes.js";
 import { byId, element, styled } from "./dom.js";
 
-const PALETTE = ["#4cc9f0", "#ffb703", "#52d6a4", "#f78fb3", "#b8a1ff", "#f0e442", "#ff8a5b"];
 const MOST_LABELS = 8;
+const NO_WINDOW = -100; // the score of a label that had nowhere to look
 
-const percent = (share) => `${100 * share}%`;
-const colourOf = (label, card) => PALETTE[Math.max(card.labels.indexOf(label), 0) % PALETTE.length];
-const area = ({ box }) => (box.x_max - box.x_min) * (box.y_max - box.y_min);
+const colourOf = (label, card) => colourAt(card.labels.indexOf(label));
+const corners = ({ box }) => [box.x_min, box.y_min, box.x_max, box.y_max];
+
+let outlines = []; // the chosen one first, and then the best
+const arrange = () => placeCaptions(outlines, byId("frame"));
+new ResizeObserver(arrange).observe(byId("frame"));
 
 function row(tag, { label, confidence }, card) {
   const meter = styled(element("span", { className: "meter" }), {
     "--colour": colourOf(label, card),
     "--share": percent(confidence),
   });
-  const value = element("span", { className: "value" }, confidence.toFixed(2));
+  const value = element("span", { className: "value" }, twoPlaces(confidence));
   return element(tag, { className: "row" }, element("span", {}, label), meter, value);
-}
-
-function outline({ label, confidence, box }, { width, height }, card) {
-  const caption = element("span", {}, `${label} ${confidence.toFixed(2)}`);
-  const made = element("div", { className: "box" }, caption);
-  made.classList.toggle("at-top", box.y_min < 0.06 * height);
-  made.classList.toggle("at-right", box.x_min > 0.8 * width);
-  return styled(made, {
-    "--colour": colourOf(label, card),
-    left: percent(box.x_min / width),
-    top: percent(box.y_min / height),
-    width: percent((box.x_max - box.x_min) / width),
-    height: percent((box.y_max - box.y_min) / height),
-  });
 }
 
 /** Show the detections in `shown`. Returns a function that marks one of them as chosen. */
 export function showFindings(result, shown, card, choose) {
   const views = shown.map((found) => {
-    const [box, button] = [outline(found, result, card), row("button", found, card)];
+    const caption = `${found.label} ${twoPlaces(found.confidence)}`;
+    const box = outline(corners(found), result, caption, colourOf(found.label, card));
+    const button = row("button", found, card);
     box.onclick = button.onclick = () => choose(found);
     return { found, box, button };
   });
-  const smallOnTop = [...views].sort((a, b) => area(b.found) - area(a.found));
+  const smallOnTop = [...views].sort((a, b) => area(corners(b.found)) - area(corners(a.found)));
   byId("boxes").replaceChildren(...smallOnTop.map(({ box }) => box));
   byId("detections").replaceChildren(...views.map(({ button }) => element("li", {}, button)));
   const verdicts = result.labels.slice(0, MOST_LABELS);
@@ -54,13 +46,19 @@ export function showFindings(result, shown, card, choose) {
       box.classList.toggle("chosen", found === chosen);
       button.setAttribute("aria-pressed", found === chosen);
     }
+    const ranked = [...views].sort((a, b) => (b.found === chosen) - (a.found === chosen));
+    outlines = ranked.map(({ box }) => box);
+    arrange();
   };
 }
 
-function whyNothing({ detections }, card) {
+function whyNothing({ detections, labels, width, height }, card) {
   if (card.kind === "classifier") return "This model names the whole image and draws no boxes.";
+  if (labels.every(({ score }) => score <= NO_WINDOW)) {
+    return `This photo of ${width}×${height} pixels is too small for this model, or blank.`;
+  }
   if (!detections.length) return "Nothing was found.";
-  return `Nothing at this confidence. The best is ${detections[0].confidence.toFixed(2)}.`;
+  return `Nothing at this confidence. The best is ${twoPlaces(detections[0].confidence)}.`;
 }
 
 export function showCard(card) {
