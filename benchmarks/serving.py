@@ -48,11 +48,13 @@ class Server:
 
 
 @contextmanager
-def serving(*arguments: object, command: Sequence[object] = HMAX, **env: str) -> Iterator[Server]:
+def serving(
+    *arguments: object, command: Sequence[object] = HMAX, port: int = 0, **env: str
+) -> Iterator[Server]:
     """A server that is ready. Keywords are added to its environment."""
     with tempfile.NamedTemporaryFile(suffix=".log") as log:
         started = time.monotonic()
-        words = list(map(str, [*command, "serve", "--port", 0, *arguments]))
+        words = list(map(str, [*command, "serve", "--port", port, *arguments]))
         process = subprocess.Popen(words, stdout=log, stderr=log, env=os.environ | env)
         server = Server(process, Path(log.name))
         try:

@@ -11,7 +11,8 @@ PACKAGE = Path(hmax.__file__).parent
 
 # Each imports only itself and those before it.
 ORDER = """errors settings files threads types records boxes detections results kernels images
-features models datasets evaluation training video batch server client cli __init__ __main__"""
+features models datasets evaluation training video batch server labelling client cli
+__init__ __main__"""
 
 # These also stay apart: the first imports none of the others.
 APART = {
@@ -22,7 +23,12 @@ APART = {
     "training.solvers": ["datasets", "images", "training.data"],
     "training.data": ["training.cascade", "training.ebim", "training.classifier"],
 }
-HOMES = {"numba": "kernels", "llvmlite": "kernels", "sklearn": "training", "fastapi": "server"}
+HOMES = {
+    "numba": ["kernels"],
+    "llvmlite": ["kernels"],
+    "sklearn": ["training"],
+    "fastapi": ["server", "labelling"],
+}
 
 
 def imports_in(source):
@@ -41,7 +47,7 @@ def is_allowed(module, imported):
     if imported == "importlib.import_module":  # a name built from strings would hide from this
         return module == "__init__"
     if library != "hmax":
-        return library not in HOMES or within(module, HOMES[library])
+        return library not in HOMES or any(within(module, home) for home in HOMES[library])
     rank, imported_rank = (ORDER.split().index(each.split(".")[0]) for each in (module, name))
     barred = [
         other for folder, others in APART.items() if within(module, folder) for other in others

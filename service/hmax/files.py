@@ -1,12 +1,13 @@
 """Writing files so that a failure loses nothing, and naming one file from another's folder."""
 
 import os
+import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from hmax.errors import HmaxError, writing
+from hmax.errors import HmaxError, OptionError, writing
 
 
 @contextmanager
@@ -30,6 +31,22 @@ def write_atomically(path: Path, content: bytes, error: type[HmaxError] = HmaxEr
     """Leave either the whole new file at `path` or whatever was there before."""
     with replacing(path, error) as draft:
         draft.write_bytes(content)
+
+
+@contextmanager
+def locked(path: Path, refusal: str) -> Iterator[None]:
+    """Keep other processes that ask for `path` out, until the block or this process ends."""
+    if sys.platform == "win32":
+        yield
+        return
+    import fcntl
+
+    with path.open("ab") as held:
+        try:
+            fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise OptionError(refusal) from None
+        yield
 
 
 def relative_path(path: str | Path, folder: str | Path) -> str:

@@ -8,6 +8,7 @@ import httpx2
 import pytest
 
 import hmax
+from benchmarks.labeller import labelling
 from benchmarks.serving import serving
 from tests import shapes
 from tests.images.pictures import picture
@@ -44,5 +45,8 @@ def test_an_installed_copy_serves_and_detects(source, tmp_path, monkeypatch):
     with serving(command=command) as server, httpx2.Client(base_url=server.url) as http:
         reply = http.post("/v1/detect?model=uiuc-car", content=Path("car.png").read_bytes())
         assert reply.json()["detections"] == expected
+        assert http.get("/page/sample.jpg").status_code == http.get("/docs").status_code == 200
         served = {card["name"] for card in http.get("/v1/models").json()["models"]}
         assert served == {path.stem for path in ROOT.glob("model_store/*.safetensors")}
+    with labelling("classes", command=command) as page:
+        assert page.http.get("/label/app.js").status_code == 200

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -16,7 +15,7 @@ from hmax.batch.items import Item, Line
 from hmax.batch.notes import Notes, notes_path
 from hmax.batch.searching import Search
 from hmax.errors import OptionError, writing
-from hmax.files import replacing
+from hmax.files import locked, replacing
 from hmax.threads import parallel_map
 
 _LINE_START = b'{"image": '
@@ -167,14 +166,7 @@ class Journal:
         self._cleanup.callback(_close, self._stream)
 
     def _lock(self, path: Path) -> None:
-        if sys.platform != "win32":
-            import fcntl
-
-            held = self._cleanup.enter_context(path.open("ab"))
-            try:
-                fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise OptionError(f"Another run is writing {self._path}.") from None
+        self._cleanup.enter_context(locked(path, f"Another run is writing {self._path}."))
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from typer.core import TyperCommand, TyperGroup
 from hmax.cli.common import say
 from hmax.cli.detect import detect
 from hmax.cli.evaluate import evaluate
+from hmax.cli.label import label
 from hmax.cli.models import models
 from hmax.cli.serve import serve
 from hmax.cli.train import train
@@ -55,7 +56,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (serve, detect, train, evaluate, models):
+for command in (serve, detect, label, train, evaluate, models):
     app.command(cls=_Command)(command)
 
 

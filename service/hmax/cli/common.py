@@ -1,5 +1,6 @@
 """Options and output that the commands share."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from importlib.util import find_spec
@@ -63,6 +64,12 @@ def load_model(store: "ModelStore", model: str | None) -> "Model":
     from hmax.models.store import load
 
     return load(model, model_store=store.folder)
+
+
+def commands_to_use(name: str, model_store: Path | None) -> list[str]:
+    where = [] if model_store is None else ["--model-store", str(model_store)]
+    uses = ["detect", "photo.jpg", "--model"], ["serve", "--default-model"]
+    return [shlex.join(["hmax", *use, name, *where]) for use in uses]
 
 
 def require_extra(extra: str, module: str, option: str) -> None:

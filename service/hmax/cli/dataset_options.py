@@ -1,4 +1,4 @@
-"""The data-set options and messages that `train` and `evaluate` share."""
+"""The data-set options and messages that `train`, `evaluate` and `label` share."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -25,6 +25,12 @@ MarginOption = Annotated[
         metavar="PIXELS",
         help="From the edge of each crop to its object: 16, or 28,32 for across and down.",
     ),
+]
+MirrorOption = Annotated[
+    bool, typer.Option(help="Also learn mirror images. Turn off if left and right matter.")
+]
+RotateOption = Annotated[
+    bool, typer.Option("--rotate", help="For objects that lie at any angle, as seen from above.")
 ]
 
 

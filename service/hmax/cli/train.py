@@ -1,15 +1,23 @@
 """`hmax train`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from hmax.cli.common import ModelStoreOption, ThreadsOption, print_table, printable, set_up
+from hmax.cli.common import (
+    ModelStoreOption,
+    ThreadsOption,
+    commands_to_use,
+    print_table,
+    printable,
+    set_up,
+)
 from hmax.cli.dataset_options import (
     MarginOption,
+    MirrorOption,
     RenameOption,
+    RotateOption,
     SplitOption,
     announce,
     parse_renames,
@@ -42,13 +50,8 @@ def train(
     ] = None,
     split: SplitOption = None,
     margin: MarginOption = None,
-    mirror: Annotated[
-        bool, typer.Option(help="Also learn mirror images. Turn off if left and right matter.")
-    ] = True,
-    rotate: Annotated[
-        bool,
-        typer.Option("--rotate", help="For objects that lie at any angle, as seen from above."),
-    ] = False,
+    mirror: MirrorOption = True,
+    rotate: RotateOption = False,
     force: Annotated[bool, typer.Option("--force", help="Replace a model of this name.")] = False,
     model_store: ModelStoreOption = None,
     threads: ThreadsOption = None,
@@ -86,17 +89,13 @@ def train(
         )
     path = store.save(model, name, force)
 
-    where = [] if model_store is None else ["--model-store", str(model_store)]
     typer.echo(printable(f"Saved {name} ({', '.join(model.labels)}) as {path}"))
     only_crops = all(sample.is_crop for sample in dataset.samples if sample.labels)
     is_mosaic = only_crops and method_for(kind, preset) is Method.CASCADE
     _print_verdict(model.card, "mosaics of crops" if is_mosaic else "images")
-    lines = [
-        "Use it:",
-        "  " + shlex.join(["hmax", "detect", "photo.jpg", "--model", name, *where]),
-        "  " + shlex.join(["hmax", "serve", "--default-model", name, *where]),
-    ]
-    typer.echo("\n".join(map(printable, lines)))
+    typer.echo("Use it:")
+    for command in commands_to_use(name, model_store):
+        typer.echo(printable(f"  {command}"))
 
 
 def _print_verdict(card: ModelCard, held_out: str) -> None:

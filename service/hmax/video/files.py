@@ -33,6 +33,15 @@ def is_video(path: str) -> bool:
     return Path(path).suffix.lower() in _SUFFIXES.split()
 
 
+def stated_frames(path: str) -> int:
+    """As many as the container says it has, or 0."""
+    cv2 = quiet_opencv()
+    capture = cv2.VideoCapture(_file_name(path), cv2.CAP_FFMPEG)
+    count = capture.get(cv2.CAP_PROP_FRAME_COUNT)
+    capture.release()
+    return int(count) if 0 < count < 10**9 else 0
+
+
 def read_frames(path: str, every: int) -> Iterator[tuple[Frame, NDArray[np.uint8], float]]:
     """Every so many frames, each with its upright RGB pixels and the share of the video read."""
     open_path(path).close()
