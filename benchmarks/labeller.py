@@ -45,7 +45,7 @@ class Labeller:
         )
 
     def suggestions(self, key: str) -> list[Mark]:
-        return [Mark(**mark) for mark in self.ask("GET", f"photos/{key}/suggestions")["marks"]]
+        return [Mark(**mark) for mark in self.ask("GET", f"photos/{key}/suggestions")]
 
     def wait(self, condition: Callable[[Json], object]) -> Json:
         status, end = self.status(), time.monotonic() + _PATIENCE

@@ -35,11 +35,6 @@ class Change(Record):
     labels: list[int]
 
 
-class Suggestions(Record):
-    learned: int
-    marks: list[Mark]
-
-
 def create_app(session: Session) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.add_middleware(Guard)
@@ -89,9 +84,8 @@ def _add_photo_routes(app: FastAPI, session: Session) -> None:
         return session.save(photo, change.marks, change.action, change.revision, change.labels)
 
     @app.get("/api/photos/{key}/suggestions")
-    def suggest(photo: Annotated[Photo, Depends(find)]) -> Suggestions:
-        offer = session.offer(photo)
-        return Suggestions(learned=offer.lesson, marks=list(offer.shown))
+    def suggest(photo: Annotated[Photo, Depends(find)]) -> list[Mark]:
+        return list(session.offer(photo).shown)
 
     @app.get("/api/photos/{key}/picture")
     def picture(

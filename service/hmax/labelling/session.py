@@ -15,7 +15,7 @@ from hmax.labelling.project import Action, Project, State
 from hmax.labelling.scout import Doubt, Scout
 from hmax.labelling.sheets import Mark, Sheet, all_within
 from hmax.labelling.suggester import Offer, Suggester
-from hmax.labelling.trainer import Learned, Trainer
+from hmax.labelling.trainer import Trainer
 from hmax.labelling.trials import Quality, quality
 from hmax.labelling.worker import Habits, Step
 from hmax.models.base import Model
@@ -144,8 +144,8 @@ class Session:
             )
 
     def offer(self, photo: Photo) -> Offer:
-        offer = self._suggester.offer(photo, learned := self.trainer.learned)
-        if learned.model or offer.borrowed:
+        offer = self._suggester.offer(photo, model := self.trainer.learned.model)
+        if model or offer.borrowed:
             with self._lock:
                 recent = list(self._offers.items())[-_OFFERS_KEPT:]
                 self._offers = dict(recent) | {photo.name: offer}
@@ -172,7 +172,7 @@ class Session:
                 self.project.save(photo.name, sheet, action, revision, known)
                 if is_first:
                     offer = self._offers.get(photo.name)
-                    self._judge.submit(self._try, photo, sheet, offer, self.trainer.learned)
+                    self._judge.submit(self._try, photo, sheet, offer, self.trainer.learned.model)
         finally:
             self.teach()
         return self.view(photo)
@@ -196,11 +196,11 @@ class Session:
                 Dataset(samples, tuple(map(str, sorted(labels)))) if labels else None
             )
 
-    def _try(self, photo: Photo, sheet: Sheet, offer: Offer | None, learned: Learned) -> None:
+    def _try(self, photo: Photo, sheet: Sheet, offer: Offer | None, model: Model | None) -> None:
         """Note how the suggestions fared, or would have if the user had waited for them."""
         with suppress(HmaxError):  # a full disk has been reported with the boxes
-            if offer or learned.model or self._suggester.start:
-                offer = offer or self._suggester.offer(photo, learned)
+            if offer or model or self._suggester.start:
+                offer = offer or self._suggester.offer(photo, model)
                 self.project.add_trial(offer.trial(sheet.marks))
 
     def _warm_up(self) -> None:

@@ -9,7 +9,6 @@ import numpy as np
 from hmax.labelling.photos import Photo
 from hmax.labelling.project import Project
 from hmax.labelling.sheets import Mark, all_within, boxes_of
-from hmax.labelling.trainer import Learned
 from hmax.labelling.trials import Tally, Trial, threshold
 from hmax.models.base import Model
 from hmax.results import Result
@@ -26,7 +25,6 @@ class Offer(NamedTuple):
         borrowed: The labels whose boxes come from the model that the user started from.
     """
 
-    lesson: int
     shown: Sequence[Mark]
     candidates: Sequence[Mark]
     borrowed: frozenset[int]
@@ -39,8 +37,8 @@ class Suggester:
     def __init__(self, project: Project, start: Model | None) -> None:
         self._project, self.start = project, start
 
-    def offer(self, photo: Photo, learned: Learned) -> Offer:
-        project, own = self._project, learned.model
+    def offer(self, photo: Photo, own: Model | None) -> Offer:
+        project = self._project
         borrowed = self._borrowed(set(map(int, own.labels)) if own else set())
         marks = [mark for mark in seen_by(own, photo) if mark.label not in borrowed] if own else []
         limits = {
@@ -52,7 +50,7 @@ class Suggester:
             limits |= {label: self.start.card.threshold(name) for label, name in borrowed.items()}
         marks = _distinct([mark for mark in marks if mark.label in project.labels])
         shown = [mark for mark in marks if (mark.confidence or 0) >= limits[mark.label]]
-        return Offer(learned.lesson, shown, marks, frozenset(borrowed))
+        return Offer(shown, marks, frozenset(borrowed))
 
     def _borrowed(self, known: set[int]) -> dict[int, str]:
         """The starting model keeps a label while it does well, and the new one has few boxes."""

@@ -87,7 +87,7 @@ const leaving = (action, then) =>
 const suggest = reporting(async (isAskedFor = false) => {
   const { photo } = editor;
   if (!photo || !status.can_suggest || (photo.state === "confirmed" && !isAskedFor)) return;
-  const { marks } = await api.suggestions(photo.id);
+  const marks = await api.suggestions(photo.id);
   if (editor.photo !== photo || (photo.state === "confirmed" && !isAskedFor)) return;
   const isAgain = photo.state === "again" && !isAskedFor;
   const wanted = marks.filter(({ label }) => !isAgain || photo.unchecked.includes(label));
