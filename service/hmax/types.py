@@ -1,5 +1,6 @@
-"""The array types that all folders share."""
+"""The types that all folders share."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,9 @@ Integers = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
 Arrays = dict[str, NDArray[Any]]  # those of a model file, by name
+
+# Called with what is being done, and the share of the whole run that is complete.
+Progress = Callable[[str, float], None]
 
 
 def checked_array(arrays: Arrays, name: str, *shape: int) -> Array:

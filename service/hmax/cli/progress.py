@@ -3,12 +3,14 @@
 import logging
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from hmax.cli.common import printable, say
 
-Report = Callable[[str, float], None]
+if TYPE_CHECKING:
+    from hmax.types import Progress
 
 _SECONDS_BETWEEN_LINES = 10
 
@@ -20,7 +22,7 @@ class _Warnings(logging.Handler):
 
 
 @contextmanager
-def showing_progress() -> Iterator[Report]:
+def showing_progress() -> Iterator["Progress"]:
     """Gives a function of a step's description and the share done. Shows warnings too.
 
     A terminal gets a bar; a log gets a line for each step.
@@ -35,7 +37,7 @@ def showing_progress() -> Iterator[Report]:
 
 
 @contextmanager
-def _bar() -> Iterator[Report]:
+def _bar() -> Iterator["Progress"]:
     from rich import progress
     from rich.console import Console
 
@@ -53,7 +55,7 @@ def _bar() -> Iterator[Report]:
 
 
 @contextmanager
-def _lines() -> Iterator[Report]:
+def _lines() -> Iterator["Progress"]:
     last_step, last_time = "", 0.0
 
     def report(step: str, done: float) -> None:

@@ -12,10 +12,8 @@ from PIL import Image
 
 from hmax.errors import ImageError, writing
 from hmax.images.files import open_path
-from hmax.types import Array
+from hmax.types import Array, Progress
 from hmax.video.files import read_frames, stated_frames
-
-Progress = Callable[[str, float], None]
 
 MOST_FRAMES = 120
 

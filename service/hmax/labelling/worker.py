@@ -4,7 +4,6 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from multiprocessing.connection import Connection
@@ -15,6 +14,7 @@ from hmax.datasets import Dataset, Sample, load_dataset
 from hmax.errors import DatasetError, HmaxError, ImageError
 from hmax.images.files import inspect_image, turned
 from hmax.threads import abandoned_if, set_threads
+from hmax.types import Progress
 
 _NICENESS = 5  # the page goes first
 
@@ -79,7 +79,7 @@ def work(pipe: Connection, habits: Habits, threads: int) -> None:
         pipe.send(done)
 
 
-def _finish(job: Finish, habits: Habits, progress: Callable[[str, float], None]) -> Done:
+def _finish(job: Finish, habits: Habits, progress: Progress) -> Done:
     from hmax.training import train
 
     dataset = load_dataset(job.boxes, purpose="train")

@@ -15,7 +15,8 @@ from hmax.errors import DatasetError, OptionError
 from hmax.models.base import Model
 from hmax.models.registry import Kind, Method, Preset, method_for
 from hmax.threads import interruptibly
-from hmax.training.request import Progress, Request
+from hmax.training.request import Request
+from hmax.types import Progress
 
 logger = logging.getLogger("hmax")
 

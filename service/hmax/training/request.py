@@ -1,15 +1,13 @@
 """What a caller chooses about a training run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from hmax.datasets import Dataset
 from hmax.models.card import ModelCard
 from hmax.models.registry import Kind, Preset
-
-# Called with what is being done, and the share of the whole run that is complete.
-Progress = Callable[[str, float], None]
+from hmax.types import Progress
 
 
 def _silent(description: str, share: float) -> None:

@@ -26,8 +26,8 @@ from hmax.training.ebim.hough import fit_voter
 from hmax.training.ebim.recipe import DEFAULT, PAPER, Recipe
 from hmax.training.ebim.stages import select
 from hmax.training.ebim.windows import Target, geometry_for, mine, window_of
-from hmax.training.request import Progress, Request
-from hmax.types import Indices, Mask
+from hmax.training.request import Request
+from hmax.types import Indices, Mask, Progress
 
 _FOLDS = 5
 _MOST_OBJECTS = 2000
